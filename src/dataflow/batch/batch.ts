@@ -1,0 +1,72 @@
+import type { Row, Value } from '../../sql/types/value.ts';
+import { type Column, LazyColumn, type Selection, ValueColumn } from './column.ts';
+
+/** The hidden order of append-only rows: the commit that caused them, and each one's cause within it. */
+export interface Sequence {
+  readonly position: number;
+  readonly indexes: Column;
+}
+
+/** Rows as immutable columns. */
+export class Batch {
+  readonly length: number;
+  readonly columns: readonly Column[];
+  /** Copies of each row added (positive) or taken back (negative). If absent, each row is added once. */
+  readonly weights: ArrayLike<number> | undefined;
+  readonly sequence: Sequence | undefined;
+
+  constructor(length: number, columns: readonly Column[], weights?: ArrayLike<number>, sequence?: Sequence) {
+    this.length = length;
+    this.columns = columns;
+    this.weights = weights;
+    this.sequence = sequence;
+  }
+
+  /** Takes the first `width` values of each row. The rows must not change afterwards. */
+  static fromRows(rows: readonly Row[], width: number, weights?: ArrayLike<number>, sequence?: Sequence): Batch {
+    const columns: Column[] = [];
+    for (let c = 0; c < width; c++) columns.push(new LazyColumn(rows.length, () => new ValueColumn(rows.map((row) => row[c]))));
+    return new Batch(rows.length, columns, weights, sequence);
+  }
+
+  weight(row: number): number {
+    return this.weights ? this.weights[row] : 1;
+  }
+
+  row(row: number): Value[] {
+    return this.columns.map((column) => column.at(row));
+  }
+
+  rows(): Value[][] {
+    const columns = this.columns.map((column) => column.values());
+    const rows = new Array<Value[]>(this.length);
+    for (let i = 0; i < rows.length; i++) {
+      const row = new Array<Value>(columns.length);
+      for (let c = 0; c < columns.length; c++) row[c] = columns[c][i];
+      rows[i] = row;
+    }
+    return rows;
+  }
+
+  withColumns(columns: readonly Column[]): Batch {
+    return new Batch(this.length, columns, this.weights, this.sequence);
+  }
+
+  slice(start: number, end: number): Batch {
+    if (start === 0 && end === this.length) return this;
+    const { weights } = this;
+    const kept = weights && Array.from({ length: end - start }, (_, i) => weights[start + i]);
+    return this.#derive(end - start, kept, (column) => column.slice(start, end));
+  }
+
+  select(rows: Selection): Batch {
+    const { weights } = this;
+    const kept = weights && Array.from(rows, (row) => weights[row]);
+    return this.#derive(rows.length, kept, (column) => column.select(rows));
+  }
+
+  #derive(length: number, weights: number[] | undefined, derive: (column: Column) => Column): Batch {
+    const sequence = this.sequence && { position: this.sequence.position, indexes: derive(this.sequence.indexes) };
+    return new Batch(length, this.columns.map(derive), weights, sequence);
+  }
+}

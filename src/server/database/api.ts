@@ -1,0 +1,109 @@
+import type { Notice } from '../../sql/errors.ts';
+import type { Statement } from '../../sql/parser/parse.ts';
+import type { OrderKey, ResultColumn } from '../../sql/plan/command.ts';
+import type { DataType, EvalContext } from '../../sql/types/type.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
+
+/** Names a commit. Later ones sort later, as text. */
+export type Position = string;
+
+export interface SessionOptions {
+  readonly user?: string;
+  readonly database?: string;
+  /** Settings to start with, as in a startup packet. An unknown name or a bad value throws. */
+  readonly settings?: Readonly<Record<string, string>>;
+  readonly onNotice?: (notice: Notice) => void;
+}
+
+export interface Description {
+  readonly parameters: readonly DataType[];
+  /** Absent unless the outcome will be `rows`. */
+  readonly columns?: readonly ResultColumn[];
+}
+
+export interface Arguments {
+  /** As `describe` gave them. */
+  readonly types: readonly DataType[];
+  readonly values: readonly Value[];
+}
+
+/** Bytes on their way into a table or stream. Await each call before the next; after a rejection, make no more. */
+export interface Load {
+  write(bytes: Buffer): Promise<void>;
+  /** Resolves to the number of rows. They commit with the transaction. */
+  finish(): Promise<number>;
+}
+
+/** What a statement gives. Leaving an iteration early stops the work behind it. */
+export type Outcome =
+  | { readonly kind: 'done'; readonly tag: string }
+  | { readonly kind: 'rows'; readonly columns: readonly ResultColumn[]; readonly rows: AsyncIterableIterator<readonly Row[]>; tag(count: number): string }
+  | { readonly kind: 'copyIn'; readonly binary: boolean; readonly width: number; readonly load: Load }
+  /** Each buffer is one line, or one binary row. It never ends for SUBSCRIBE. `count` is the rows so far. */
+  | { readonly kind: 'copyOut'; readonly binary: boolean; readonly width: number; readonly lines: AsyncIterableIterator<readonly Buffer[]>; count(): number };
+
+export interface IngestOptions {
+  readonly format: 'csv' | 'ndjson' | 'json';
+  /** Leave bad rows out, with warnings, instead of failing. */
+  readonly skipBadRows?: boolean;
+  readonly idempotencyKey?: string;
+}
+
+export interface IngestResult {
+  readonly rows: number;
+  readonly position: Position;
+  readonly warnings: readonly Notice[];
+}
+
+export type SubscriptionEvent =
+  /** Forget what you hold; the whole result follows. Always the first event, and again if the reader falls too far behind. */
+  | { readonly kind: 'reset'; readonly columns: readonly ResultColumn[]; readonly key: readonly number[] | null; readonly order: readonly OrderKey[] | null }
+  /** Remove, then add, these rows. While `more` is true, the step goes on in the next event. */
+  | { readonly kind: 'changes'; readonly position: Position; readonly deleted: readonly Row[]; readonly inserted: readonly Row[]; readonly more: boolean };
+
+/** Changes that wait for a slow reader are merged, so read the next event only once the last one has been sent. */
+export interface Subscription extends AsyncIterable<SubscriptionEvent> {
+  /** The reader has been given every change up to here. Absent until it has had the first result. */
+  readonly progress: Position | undefined;
+  /** Ends the iteration, also while it waits, and frees the dataflow. */
+  close(): void;
+}
+
+/**
+ * One client's conversation. Statements run one at a time, though the rows of an earlier one may be read later,
+ * until its transaction ends. Outside BEGIN, all that runs before the next `sync` is one transaction.
+ * Every method throws only `SqlError`; after any error, its own included, the protocol calls `abort`.
+ */
+export interface Session {
+  readonly status: 'idle' | 'inTransaction' | 'failed';
+  /** For reading parameters and printing values. */
+  readonly context: EvalContext;
+  /** The settings that PostgreSQL reports in ParameterStatus, as they are now. */
+  reportedSettings(): ReadonlyMap<string, string>;
+  parse(sql: string): readonly Statement[];
+  /** Infers the types of the parameters that are not `declared`. */
+  describe(statement: Statement, declared?: readonly (DataType | undefined)[]): Description;
+  execute(statement: Statement, args?: Arguments): Promise<Outcome>;
+  /** Commits the implicit transaction, if any. Resolves to the position that this session last wrote or read at. */
+  sync(): Promise<Position>;
+  /** Rolls the implicit transaction back, or marks an explicit one as failed. Stops unfinished loads and results. */
+  abort(): void;
+  /** Loads rows into the relation that `name` spells (as it is, else folded to lower case), in a transaction of their own. */
+  ingest(name: string, body: AsyncIterable<Buffer>, options: IngestOptions): Promise<IngestResult>;
+  /** The types of the parameters of a SELECT or SUBSCRIBE that is to be followed. */
+  describeSubscription(statement: Statement): readonly DataType[];
+  /** Follows a SELECT or SUBSCRIBE. A session may hold many subscriptions, and `abort` leaves them alone. */
+  subscribe(statement: Statement, args?: Arguments): Subscription;
+  /** Makes the running statement fail with 57014. Does nothing if none runs. */
+  cancel(): void;
+  /** Rolls back, and ends its subscriptions. */
+  close(): void;
+}
+
+export interface Database {
+  connect(options?: SessionOptions): Session;
+  /** Set once the database can take no more writes, with the reason. */
+  readonly fault: Error | undefined;
+  /** Closes the sessions, lets acknowledged and sequenced commits finish, takes a checkpoint and closes the files. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,31 @@
+import { openStorage, type Storage } from '../../storage/storage.ts';
+
+export interface Clock {
+  /** Microseconds since 1970. */
+  now(): number;
+  /** Calls `task` once after a delay, without keeping the process alive. Returns a function that calls it off. */
+  schedule(milliseconds: number, task: () => void): () => void;
+}
+
+/** All that the database takes from the world, so that a test can stand in for any of it. */
+export interface Environment {
+  readonly clock: Clock;
+  /** In [0, 1). */
+  readonly random: () => number;
+  readonly openStorage: (directory: string) => Promise<Storage>;
+  /** Tells the operator of a problem that no client is waiting to hear of. */
+  readonly report: (message: string, error: unknown) => void;
+}
+
+export const systemEnvironment: Environment = {
+  clock: {
+    now: (): number => Date.now() * 1000,
+    schedule(milliseconds: number, task: () => void): () => void {
+      const timer = setTimeout(task, milliseconds).unref();
+      return (): void => clearTimeout(timer);
+    },
+  },
+  random: Math.random,
+  openStorage: (directory: string): Promise<Storage> => openStorage(directory, { logThread: true }),
+  report: (message: string, error: unknown): void => console.error(`freshet: ${message}:`, error),
+};

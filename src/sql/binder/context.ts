@@ -1,0 +1,24 @@
+import type { Notice } from '../errors.ts';
+import type { CatalogReader } from '../plan/relation.ts';
+import type { DataType, EvalContext } from '../types/type.ts';
+import type { Value } from '../types/value.ts';
+
+/** A statement is bound once to describe it, and again with its parameters' values each time it runs. */
+export interface Parameters {
+  /** By number, from $1. The binder fills in the types that it infers for those that are missing. */
+  readonly types: (DataType | undefined)[];
+  /** Absent while describing: then only the command's kind and result columns mean anything. */
+  readonly values?: readonly Value[];
+}
+
+export interface BindContext {
+  readonly catalog: CatalogReader;
+  readonly parameters: Parameters;
+  readonly evaluation: EvalContext;
+  /** If false, only the rewrites that give a plan its meaning are applied. */
+  readonly optimize: boolean;
+  /** For `current_user` and `current_database()`. */
+  readonly user: string;
+  readonly database: string;
+  notify(notice: Notice): void;
+}

@@ -1,0 +1,139 @@
+/** SQLSTATEs, under PostgreSQL's names for them. */
+export const SqlState = {
+  SuccessfulCompletion: '00000',
+  Warning: '01000',
+  ConnectionFailure: '08006',
+  ProtocolViolation: '08P01',
+  FeatureNotSupported: '0A000',
+  CardinalityViolation: '21000',
+  DataException: '22000',
+  StringDataRightTruncation: '22001',
+  NumericValueOutOfRange: '22003',
+  NullValueNotAllowed: '22004',
+  InvalidDatetimeFormat: '22007',
+  DatetimeFieldOverflow: '22008',
+  InvalidTimeZoneDisplacementValue: '22009',
+  SubstringError: '22011',
+  DivisionByZero: '22012',
+  IntervalFieldOverflow: '22015',
+  InvalidRegularExpression: '2201B',
+  InvalidArgumentForLogarithm: '2201E',
+  InvalidArgumentForPowerFunction: '2201F',
+  InvalidArgumentForWidthBucketFunction: '2201G',
+  InvalidRowCountInLimitClause: '2201W',
+  InvalidRowCountInResultOffsetClause: '2201X',
+  CharacterNotInRepertoire: '22021',
+  InvalidParameterValue: '22023',
+  InvalidEscapeSequence: '22025',
+  InvalidTextRepresentation: '22P02',
+  InvalidBinaryRepresentation: '22P03',
+  BadCopyFileFormat: '22P04',
+  UntranslatableCharacter: '22P05',
+  NotNullViolation: '23502',
+  UniqueViolation: '23505',
+  CheckViolation: '23514',
+  ActiveSqlTransaction: '25001',
+  ReadOnlySqlTransaction: '25006',
+  NoActiveSqlTransaction: '25P01',
+  InFailedSqlTransaction: '25P02',
+  InvalidSqlStatementName: '26000',
+  InvalidAuthorizationSpecification: '28000',
+  DependentObjectsStillExist: '2BP01',
+  InvalidCursorName: '34000',
+  InvalidSchemaName: '3F000',
+  DeadlockDetected: '40P01',
+  InsufficientPrivilege: '42501',
+  SyntaxError: '42601',
+  DuplicateColumn: '42701',
+  AmbiguousColumn: '42702',
+  UndefinedColumn: '42703',
+  UndefinedObject: '42704',
+  DuplicateObject: '42710',
+  DuplicateAlias: '42712',
+  AmbiguousFunction: '42725',
+  GroupingError: '42803',
+  DatatypeMismatch: '42804',
+  WrongObjectType: '42809',
+  CannotCoerce: '42846',
+  UndefinedFunction: '42883',
+  UndefinedTable: '42P01',
+  UndefinedParameter: '42P02',
+  DuplicateCursor: '42P03',
+  DuplicatePreparedStatement: '42P05',
+  DuplicateTable: '42P07',
+  AmbiguousParameter: '42P08',
+  InvalidColumnReference: '42P10',
+  InvalidTableDefinition: '42P16',
+  InvalidObjectDefinition: '42P17',
+  IndeterminateDatatype: '42P18',
+  DiskFull: '53100',
+  TooManyConnections: '53300',
+  ProgramLimitExceeded: '54000',
+  StatementTooComplex: '54001',
+  TooManyColumns: '54011',
+  ObjectNotInPrerequisiteState: '55000',
+  ObjectInUse: '55006',
+  CantChangeRuntimeParam: '55P02',
+  LockNotAvailable: '55P03',
+  QueryCanceled: '57014',
+  AdminShutdown: '57P01',
+  IoError: '58030',
+  InternalError: 'XX000',
+  DataCorrupted: 'XX001',
+} as const;
+
+/** What a client is told, in an error or a notice. */
+export interface Report {
+  readonly code: string;
+  /** A short lowercase fact. `detail` and `hint` are full sentences. */
+  readonly message: string;
+  readonly detail?: string;
+  readonly hint?: string;
+  /** Where in the SQL text, in characters (not UTF-16 units), from 1. */
+  readonly position?: number;
+  /** Where in the data, as in `COPY bid, line 3, column price: "abc"`. */
+  readonly where?: string;
+  readonly table?: string;
+  readonly column?: string;
+  readonly constraint?: string;
+  readonly routine?: string;
+}
+
+export interface Notice extends Report {
+  readonly severity: 'NOTICE' | 'WARNING';
+}
+
+type Extras = Omit<Report, 'code' | 'message'>;
+
+export class SqlError extends Error {
+  readonly code: string;
+  readonly report: Report;
+
+  constructor(code: string, message: string, extras: Extras = {}) {
+    super(message);
+    this.name = 'SqlError';
+    this.code = code;
+    this.report = { ...extras, code, message };
+  }
+
+  /** The same error, with those of `extras` that it does not have yet. */
+  with(extras: Extras): SqlError {
+    const known = Object.entries(this.report).filter(([, value]) => value !== undefined);
+    return new SqlError(this.code, this.message, { ...extras, ...Object.fromEntries(known) });
+  }
+}
+
+export function notSupported(what: string, extras: Extras = {}): SqlError {
+  return new SqlError(SqlState.FeatureNotSupported, `${what} is not supported`, extras);
+}
+
+/** Anything thrown, as an error that a client can be sent. */
+export function toSqlError(error: unknown): SqlError {
+  if (error instanceof SqlError) return error;
+  if (error instanceof RangeError && error.message.includes('call stack')) {
+    return new SqlError(SqlState.StatementTooComplex, 'stack depth limit exceeded');
+  }
+  const internal = new SqlError(SqlState.InternalError, error instanceof Error ? error.message : String(error));
+  internal.cause = error;
+  return internal;
+}

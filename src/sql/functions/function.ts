@@ -1,0 +1,60 @@
+import type { TypeName } from '../types/type.ts';
+import type { Datum, Value } from '../types/value.ts';
+
+export interface Signature {
+  /** Names this overload in stored plans, so it never changes: `+(int4,int4)`, `lower(text)`, `cast(text,int4)`. */
+  readonly id: string;
+  /** A function's name, or an operator's symbol. */
+  readonly name: string;
+  /** `any` takes every type as it is. */
+  readonly parameters: readonly (TypeName | 'any')[];
+  /** The last parameter repeats. */
+  readonly variadic?: boolean;
+  readonly returns: TypeName;
+}
+
+/** A function, an operator or a cast. */
+export interface ScalarFunction extends Signature {
+  /** Without this, a NULL argument makes the result NULL and `evaluate` is not called. */
+  readonly acceptsNull?: boolean;
+  /** No arguments make it throw, so the optimizer may run it on rows that the query would not have. */
+  readonly cannotFail?: boolean;
+  /**
+   * What the result depends on beside the arguments. If set, `evaluate` is given the `EvalContext` before them.
+   * A view keeps its time zone, but refuses `now`, and `volatile` (the moving clock, or chance).
+   */
+  readonly reads?: 'timeZone' | 'now' | 'volatile';
+  /** Throws only `SqlError`. Called once a row from generated code, so it is monomorphic and does not use `this`. */
+  readonly evaluate: (...args: never[]) => Value;
+}
+
+/**
+ * An aggregate whose state forms a commutative group, so rows can be added in any order, taken back and merged.
+ * It is never given NULL. `add` and `merge` may change `state` in place, and return the new state.
+ */
+export interface Summation {
+  readonly kind: 'summation';
+  readonly initial: () => Datum;
+  /** Adds `weight` copies; a negative weight takes copies back, possibly before they were added. */
+  readonly add: (state: never, value: never, weight: number) => Datum;
+  /** Leaves `other` as it is, and keeps no mutable part of it. */
+  readonly merge: (state: never, other: never) => Datum;
+  /** `count` is the number of values held, which may be 0. Leaves `state` as it is. */
+  readonly result: (state: never, count: number) => Value;
+}
+
+/** An aggregate that picks one of its inputs. The runtime keeps the others only if rows can be taken back. */
+export interface Extreme {
+  readonly kind: 'least' | 'greatest';
+}
+
+export interface AggregateFunction extends Signature {
+  readonly method: Summation | Extreme;
+}
+
+export interface Cast {
+  /** The weakest context that allows it. */
+  readonly context: 'implicit' | 'assignment' | 'explicit';
+  /** Absent if the value stays as it is, as from integer to bigint. */
+  readonly convert?: ScalarFunction;
+}

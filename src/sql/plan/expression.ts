@@ -1,0 +1,33 @@
+import type { DataType } from '../types/type.ts';
+import type { Value } from '../types/value.ts';
+
+/** Names a column throughout one plan, so that a rewrite renumbers nothing. */
+export type ColumnId = number;
+
+export type Comparison = '=' | '<>' | '<' | '<=' | '>' | '>=' | 'is distinct from' | 'is not distinct from';
+
+/** A bound, typed expression: immutable plain data. No `type` is `unknown` once binding is done. */
+export type Expression = { readonly type: DataType } & (
+  | { readonly kind: 'constant'; readonly value: Value }
+  | { readonly kind: 'column'; readonly id: ColumnId }
+  /** A function, operator or cast, by `ScalarFunction.id`. */
+  | { readonly kind: 'call'; readonly fn: string; readonly args: readonly Expression[] }
+  /** Gives `arg` this node's type without converting it, then applies the type's modifier, if it has one. */
+  | { readonly kind: 'relabel'; readonly arg: Expression; readonly explicit: boolean }
+  /** Both sides have one type, or both are integers. */
+  | { readonly kind: 'compare'; readonly operator: Comparison; readonly left: Expression; readonly right: Expression }
+  /** `arg = list[0] OR arg = list[1] …`, with `arg` evaluated once. */
+  | { readonly kind: 'in'; readonly arg: Expression; readonly list: readonly Expression[] }
+  /** Each evaluates its arguments from the left, and stops once the result is known. */
+  | { readonly kind: 'and' | 'or' | 'coalesce'; readonly args: readonly Expression[] }
+  | { readonly kind: 'least' | 'greatest'; readonly args: readonly Expression[] }
+  | { readonly kind: 'not' | 'isNull'; readonly arg: Expression }
+  | { readonly kind: 'case'; readonly branches: readonly CaseBranch[]; readonly otherwise: Expression }
+  /** TRY_CAST: NULL if the conversions in `cast` fail. They read `arg`, whose own failure still counts, as column `id`. */
+  | { readonly kind: 'tryCast'; readonly arg: Expression; readonly id: ColumnId; readonly cast: Expression }
+);
+
+export interface CaseBranch {
+  readonly when: Expression;
+  readonly result: Expression;
+}

@@ -1,0 +1,55 @@
+import type { Value } from './value.ts';
+
+/** PostgreSQL's internal names. `unknown` is a quoted literal, NULL or parameter that has yet to be given a type. */
+export type TypeName =
+  | 'bool'
+  | 'int2'
+  | 'int4'
+  | 'int8'
+  | 'numeric'
+  | 'float4'
+  | 'float8'
+  | 'text'
+  | 'varchar'
+  | 'date'
+  | 'timestamp'
+  | 'timestamptz'
+  | 'interval'
+  | 'unknown';
+
+export interface DataType {
+  readonly name: TypeName;
+  /** PostgreSQL's typmod, encoded as on the wire. */
+  readonly modifier?: number;
+}
+
+/** All that an expression, or the reading and printing of a value, may know of the world. */
+export interface EvalContext {
+  /** A name that `normalizeTimeZone` returned. */
+  readonly timeZone: string;
+  /** When the transaction began, in microseconds since 1970. */
+  readonly now: number;
+  /** The clock at this moment, in microseconds since 1970. */
+  clock(): number;
+  /** In [0, 1). */
+  random(): number;
+}
+
+/** A type's forms. No method is given NULL; bad input throws the `SqlError` that PostgreSQL would. */
+export interface TypeDefinition {
+  readonly name: TypeName;
+  /** As SQL spells it: `double precision`. */
+  readonly sqlName: string;
+  readonly oid: number;
+  /** Bytes on the wire, or −1 if that varies. */
+  readonly size: number;
+  readonly category: 'boolean' | 'number' | 'string' | 'datetime' | 'timespan' | 'unknown';
+  parse(text: string, context: EvalContext): Value;
+  format(value: Value, context: EvalContext): string;
+  decodeBinary(bytes: Buffer): Value;
+  encodeBinary(value: Value): Buffer;
+  /** JSON text. `parse` reads the contents of a JSON string made here. */
+  toJson(value: Value): string;
+  /** Rounds or checks a value for a typmod. Only an explicit cast may cut text short. */
+  applyModifier?(value: Value, modifier: number, explicit: boolean): Value;
+}

@@ -1,0 +1,88 @@
+import type { RelationId } from '../../sql/plan/relation.ts';
+import { type Checksummed, type Connection, damaged, guard, type Prepared, verified } from '../sqlite.ts';
+import type { ChunkId, LogCommit, LogPart, LogReader } from './log.ts';
+
+const PAGE_ROWS = 256;
+
+interface CommitRow extends Checksummed {
+  readonly position: number;
+  readonly relations: string;
+}
+
+interface PartRow extends Checksummed {
+  readonly position: number;
+  readonly first_row: number;
+  readonly kind: LogPart['kind'];
+  readonly min_time: number | null;
+  readonly max_time: number;
+  readonly chunk: ChunkId | null;
+}
+
+export class SqliteLogReader implements LogReader {
+  readonly #path: string;
+  readonly #connection: Connection;
+  readonly #commits: Prepared<CommitRow>;
+  readonly #parts: Prepared<PartRow>;
+  readonly #chunk: Prepared<Checksummed>;
+
+  constructor(path: string, connection: Connection) {
+    this.#path = path;
+    this.#connection = connection;
+    this.#commits = connection.prepare(`SELECT * FROM commits WHERE position > ? ORDER BY position LIMIT ${PAGE_ROWS}`);
+    this.#parts = connection.prepare(`SELECT * FROM parts WHERE relation = ? AND (position, first_row) > (?, ?) AND position <= ?
+      ORDER BY position, first_row LIMIT ${PAGE_ROWS}`);
+    this.#chunk = connection.prepare('SELECT checksum, bytes FROM chunks WHERE id = ?');
+    // Chunks are read once, in order, so a large page cache would only hold memory.
+    connection.pragma('cache_size = -2048');
+  }
+
+  lastPosition(): number {
+    return this.#number('SELECT max(position) FROM commits');
+  }
+
+  lastChunkId(): ChunkId {
+    return this.#number('SELECT max(id) FROM chunks');
+  }
+
+  *commitsAfter(after: number): Iterable<LogCommit> {
+    for (;;) {
+      const rows = guard(this.#path, () => this.#commits.all(after));
+      for (const row of rows) {
+        const { position } = row;
+        const parts = (JSON.parse(row.relations) as RelationId[]).flatMap((id) => [...this.partsOf(id, position - 1, position)]);
+        yield { position, record: verified(this.#path, row), parts: parts.toSorted((a, b) => a.index - b.index) };
+        after = position;
+      }
+      if (rows.length < PAGE_ROWS) return;
+    }
+  }
+
+  *partsOf(relation: RelationId, after: number, through: number): Iterable<LogPart & { readonly position: number }> {
+    let cursor = [after, Number.MAX_SAFE_INTEGER];
+    for (;;) {
+      const rows = guard(this.#path, () => this.#parts.all(relation, ...cursor, through));
+      for (const row of rows) {
+        const { position, first_row: index, kind } = row;
+        const timeRange = row.min_time === null ? undefined : ([row.min_time, row.max_time] as const);
+        yield { relation, position, index, kind, timeRange, chunk: row.chunk ?? verified(this.#path, row) };
+        cursor = [position, index];
+      }
+      if (rows.length < PAGE_ROWS) return;
+    }
+  }
+
+  bytesOf(chunk: Uint8Array | ChunkId): Uint8Array {
+    if (typeof chunk !== 'number') return chunk;
+    const row = guard(this.#path, () => this.#chunk.get(chunk));
+    if (!row) throw damaged(this.#path, `chunk ${chunk} is missing`);
+    return verified(this.#path, row);
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #number(sql: string): number {
+    return guard(this.#path, () => (this.#connection.prepare(sql).pluck().get() as number | null) ?? 0);
+  }
+}

@@ -1,0 +1,102 @@
+import { Worker } from 'node:worker_threads';
+import { SqlError, SqlState } from '../../sql/errors.ts';
+import { type GroupOutcome, LogAppender } from './log-appender.ts';
+import type { LogWrite, LogWriter } from './log.ts';
+
+interface Waiter {
+  resolve(result: boolean): void;
+  reject(error: SqlError): void;
+}
+
+/** Gathers the writes of one turn, hands them on, and matches outcomes to callers by their order. */
+abstract class QueuedWriter implements LogWriter {
+  protected readonly waiters: Waiter[] = [];
+  #unsent: LogWrite[] = [];
+  #failure: SqlError | undefined;
+
+  write(write: LogWrite): Promise<boolean> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    if (this.#unsent.push(write) === 1) this.defer(() => this.#flush());
+    return new Promise((resolve, reject) => this.waiters.push({ resolve, reject }));
+  }
+
+  close(): Promise<void> {
+    this.#flush();
+    this.#failure ??= new SqlError(SqlState.AdminShutdown, 'the database is shutting down');
+    return this.stop();
+  }
+
+  protected abstract defer(task: () => void): void;
+  protected abstract send(writes: LogWrite[]): void;
+  protected abstract stop(): Promise<void>;
+
+  protected settle(outcome: GroupOutcome): void {
+    if ('results' in outcome) {
+      this.waiters.splice(0, outcome.results.length).forEach((waiter, i) => waiter.resolve(outcome.results[i]));
+      return;
+    }
+    const failure = new SqlError(outcome.failure.code, outcome.failure.message, outcome.failure);
+    this.#failure = failure;
+    for (const waiter of this.waiters.splice(0, outcome.count)) waiter.reject(failure);
+  }
+
+  #flush(): void {
+    const writes = this.#unsent;
+    this.#unsent = [];
+    if (writes.length > 0) this.send(writes);
+  }
+}
+
+/** Writes and syncs on a thread of its own, so the engine decodes the next rows meanwhile. */
+export class ThreadedLogWriter extends QueuedWriter {
+  readonly #worker: Worker;
+  readonly #exited: Promise<void>;
+
+  constructor(path: string, identity: string) {
+    super();
+    this.#worker = new Worker(new URL('./log-thread.js', import.meta.url), { workerData: { path, identity } });
+    this.#worker.on('message', (outcome: GroupOutcome) => this.settle(outcome));
+    this.#worker.on('error', (error: Error) => {
+      const failure = { code: SqlState.IoError, message: `the log's thread failed: ${error.message}` };
+      this.settle({ count: this.waiters.length, failure });
+    });
+    this.#exited = new Promise((resolve) => this.#worker.once('exit', () => resolve()));
+  }
+
+  protected defer(task: () => void): void {
+    queueMicrotask(task);
+  }
+
+  protected send(writes: LogWrite[]): void {
+    const staged = writes.flatMap((write) => (write.kind === 'stage' ? [write.bytes.buffer as ArrayBuffer] : []));
+    this.#worker.postMessage(writes, staged);
+  }
+
+  protected stop(): Promise<void> {
+    this.#worker.postMessage(null, []);
+    return this.#exited;
+  }
+}
+
+/** Writes on the calling thread, so that a run can be repeated exactly. */
+export class InlineLogWriter extends QueuedWriter {
+  readonly #appender: LogAppender;
+
+  constructor(path: string, identity: string) {
+    super();
+    this.#appender = new LogAppender(path, identity);
+  }
+
+  protected defer(task: () => void): void {
+    setImmediate(task);
+  }
+
+  protected send(writes: LogWrite[]): void {
+    this.settle(this.#appender.writeGroup(writes));
+  }
+
+  protected stop(): Promise<void> {
+    this.#appender.close();
+    return Promise.resolve();
+  }
+}

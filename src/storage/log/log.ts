@@ -1,0 +1,51 @@
+import type { RelationId } from '../../sql/plan/relation.ts';
+
+/** Names a chunk that was written ahead of its commit. */
+export type ChunkId = number;
+
+/** A commit's effect on one relation: some rows, or a move of its watermark. */
+export interface LogPart {
+  readonly relation: RelationId;
+  readonly kind: 'rows' | 'watermark';
+  /** Where it begins among the commit's rows; a watermark's move counts as one row. */
+  readonly index: number;
+  /** The least and greatest event time of its rows, to the nearest double. */
+  readonly timeRange?: readonly [number, number];
+  readonly chunk: Uint8Array | ChunkId;
+}
+
+export interface LogCommit {
+  readonly position: number;
+  /** Everything that is not in a part. The log does not look inside. */
+  readonly record: Uint8Array;
+  readonly parts: readonly LogPart[];
+}
+
+export type LogWrite =
+  | { readonly kind: 'commit'; readonly commit: LogCommit }
+  /** `bytes` must have an ArrayBuffer to itself, which the writer may take away. */
+  | { readonly kind: 'stage'; readonly id: ChunkId; readonly bytes: Uint8Array }
+  | { readonly kind: 'discard'; readonly ids: readonly ChunkId[] }
+  /** Deletes some of what only a replay up to `position` would need: all but the parts of `streams`. */
+  | { readonly kind: 'trim'; readonly position: number; readonly streams: readonly RelationId[] };
+
+export interface LogWriter {
+  /**
+   * Resolves once the write is synced, in the order of the calls. Writes that wait together share one sync.
+   * After a failure, every later write fails too. A trim resolves to true while it has more to do.
+   */
+  write(write: LogWrite): Promise<boolean>;
+  /** Finishes the writes under way. */
+  close(): Promise<void>;
+}
+
+/** Sees what has been synced. Its iterators hold no lock between items. */
+export interface LogReader {
+  lastPosition(): number;
+  lastChunkId(): ChunkId;
+  commitsAfter(position: number): Iterable<LogCommit>;
+  /** In order, from the commit after `after` up to and including `through`. */
+  partsOf(relation: RelationId, after: number, through: number): Iterable<LogPart & { readonly position: number }>;
+  bytesOf(chunk: Uint8Array | ChunkId): Uint8Array;
+  close(): void;
+}

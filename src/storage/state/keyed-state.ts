@@ -1,0 +1,164 @@
+import { canonicalValue, compareRows } from '../../sql/types/compare.ts';
+import { HASH_BITS, hashRow } from '../../sql/types/hash.ts';
+import type { Row } from '../../sql/types/value.ts';
+import { decode, encode } from '../codec.ts';
+import { type Hashed, HashTable } from './hash-table.ts';
+import type { EntryAddress, EntryVersion } from './state-file.ts';
+import { detachRow, heapBytes, type Stored } from './stored.ts';
+
+/**
+ * A map from rows to values, which lives in the cache and goes to disk at checkpoints and evictions.
+ * Keys are equal as in GROUP BY. A value may be used only until its operator returns: then it may be evicted.
+ */
+export interface MapState<V extends Stored> {
+  /** The value must not be changed. */
+  get(key: Row): V | undefined;
+  /** The value may be changed in place. */
+  modify(key: Row): V | undefined;
+  /** Copies the key, and keeps the value. */
+  set(key: Row, value: V): void;
+  delete(key: Row): void;
+}
+
+/** What a handle needs of the store behind it. */
+export interface Backing {
+  readonly owner: number;
+  epoch(): number;
+  read(address: EntryAddress): Buffer | undefined;
+  /** Takes a version of a sealed epoch that is about to be overwritten in memory. */
+  displace(version: EntryVersion): void;
+  account(bytes: number): void;
+}
+
+const CLEAN = 0;
+const ENTRY_BYTES = 104;
+const KEY_GROUP_BITS = 7;
+
+export class Entry<V extends Stored = Stored> implements Hashed<Entry<V>> {
+  readonly key: Row;
+  readonly hash: number;
+  next: Entry<V> | undefined = undefined;
+  /** Undefined for a deletion that has yet to be written. */
+  value: V | undefined = undefined;
+  /** The epoch of a change that has yet to be written. */
+  dirtyEpoch = CLEAN;
+  /** Some version of this key is on disk, or on its way there. */
+  written = false;
+  /** Used since the evictor last passed. */
+  used = true;
+  bytes = 0;
+
+  constructor(key: Row, hash: number) {
+    this.key = key;
+    this.hash = hash;
+  }
+}
+
+export class KeyedState<V extends Stored> implements MapState<V> {
+  readonly entries = new HashTable<Entry<V>>(compareRows);
+  /** The newest epoch with a change, so that a checkpoint can pass over a handle that has none. */
+  changedIn = CLEAN;
+  readonly #backing: Backing;
+  readonly #slot: number;
+  /** While the cache holds every key, a miss needs no read. */
+  #holdsAll: boolean;
+
+  constructor(backing: Backing, slot: number, isNew: boolean) {
+    this.#backing = backing;
+    this.#slot = slot;
+    this.#holdsAll = isNew;
+  }
+
+  get(key: Row): V | undefined {
+    return this.#find(key, hashRow(key))?.value;
+  }
+
+  modify(key: Row): V | undefined {
+    const entry = this.#find(key, hashRow(key));
+    if (entry?.value === undefined) return undefined;
+    this.#markDirty(entry);
+    return entry.value;
+  }
+
+  set(key: Row, value: V): void {
+    const hash = hashRow(key);
+    const entry = this.#find(key, hash) ?? this.#add(key, hash);
+    this.#markDirty(entry);
+    entry.value = value;
+    this.#measure(entry);
+  }
+
+  delete(key: Row): void {
+    const entry = this.#find(key, hashRow(key));
+    if (!entry) return;
+    this.#markDirty(entry);
+    entry.value = undefined;
+    if (entry.written) this.#measure(entry);
+    else this.#remove(entry);
+  }
+
+  /** For the store: a dirty entry as it is to be written. */
+  versionOf(entry: Entry<V>): EntryVersion {
+    return { ...this.#addressOf(entry.key, entry.hash), epoch: entry.dirtyEpoch, bytes: entry.value === undefined ? null : encode(entry.value) };
+  }
+
+  /** For the store: the entry's version has been committed. */
+  markWritten(entry: Entry<V>): void {
+    entry.dirtyEpoch = CLEAN;
+    entry.written = true;
+    if (entry.value === undefined) this.#remove(entry);
+    else this.#measure(entry);
+  }
+
+  /** For the store: forgets an entry that is on disk as it is. */
+  evict(entry: Entry<V>): void {
+    if (entry.value === undefined) return;
+    this.#holdsAll = false;
+    this.#remove(entry);
+  }
+
+  #find(key: Row, hash: number): Entry<V> | undefined {
+    const cached = this.entries.find(key, hash);
+    if (cached) cached.used = true;
+    if (cached || this.#holdsAll) return cached;
+    const bytes = this.#backing.read(this.#addressOf(key, hash));
+    if (!bytes) return undefined;
+    const entry = this.#add(key, hash);
+    entry.value = decode(bytes) as V;
+    entry.written = true;
+    this.#measure(entry);
+    return entry;
+  }
+
+  #add(key: Row, hash: number): Entry<V> {
+    const entry = new Entry<V>(detachRow(key), hash);
+    this.entries.add(entry);
+    return entry;
+  }
+
+  #remove(entry: Entry<V>): void {
+    this.entries.remove(entry);
+    this.#backing.account(-entry.bytes);
+  }
+
+  #markDirty(entry: Entry<V>): void {
+    const epoch = this.#backing.epoch();
+    if (entry.dirtyEpoch === epoch) return;
+    if (entry.dirtyEpoch !== CLEAN) {
+      this.#backing.displace(this.versionOf(entry));
+      entry.written = true;
+    }
+    entry.dirtyEpoch = this.changedIn = epoch;
+  }
+
+  #measure(entry: Entry<V>): void {
+    const bytes = ENTRY_BYTES + heapBytes(entry.key) + heapBytes(entry.value ?? null);
+    this.#backing.account(bytes - entry.bytes);
+    entry.bytes = bytes;
+  }
+
+  #addressOf(key: Row, hash: number): EntryAddress {
+    const keyGroup = hash >>> (HASH_BITS - KEY_GROUP_BITS);
+    return { owner: this.#backing.owner, slot: this.#slot, key: encode([keyGroup, key.map(canonicalValue)]) };
+  }
+}

@@ -1,0 +1,175 @@
+import { compareRows } from '../../sql/types/compare.ts';
+import type { Row } from '../../sql/types/value.ts';
+import type { MapState } from './keyed-state.ts';
+import { type Branch, type KeyOrder, type Leaf, OrderedReader, type Page, type PageId, ROOT } from './ordered-reader.ts';
+import { OrderedSnapshot } from './ordered-snapshot.ts';
+import { detachRow, type Stored } from './stored.ts';
+
+const PAGE_KEYS = 64;
+const HEADER: Row = [0];
+
+type Header = [lastPage: PageId, size: number];
+
+/**
+ * A sorted map: a B+tree whose pages are entries of keyed state, so it is cached, evicted and checkpointed like any other.
+ *
+ * Pages are freed when they are empty and never merged. Values of a map that has snapshots must not be changed in place.
+ */
+export class OrderedMap<V extends Stored> extends OrderedReader<V> implements MapState<V> {
+  readonly #pages: MapState<Page<V> | Header>;
+  readonly #snapshots = new Set<OrderedSnapshot<V>>();
+  /** The way down to the leaf last looked for: each branch, and the child taken. */
+  readonly #trail: number[] = [];
+
+  constructor(pages: MapState<Page<V> | Header>, compare: KeyOrder = compareRows) {
+    super(compare);
+    this.#pages = pages;
+  }
+
+  get size(): number {
+    return (this.#pages.get(HEADER) as Header | undefined)?.[1] ?? 0;
+  }
+
+  page(id: PageId): Page<V> | undefined {
+    return this.#pages.get([id]) as Page<V> | undefined;
+  }
+
+  /** The map as it is now, at the cost of keeping each page that changes until it is released. */
+  snapshot(): OrderedSnapshot<V> {
+    const snapshot = new OrderedSnapshot(this, () => this.#snapshots.delete(snapshot));
+    this.#snapshots.add(snapshot);
+    return snapshot;
+  }
+
+  modify(key: Row): V | undefined {
+    const id = this.#descend(key);
+    const at = this.#indexIn(id, key);
+    return at < 0 ? undefined : (this.#writable(id) as Leaf<V>)[2][at];
+  }
+
+  set(key: Row, value: V): void {
+    if (!this.page(ROOT)) this.#put(ROOT, [true, [], []]);
+    const id = this.#descend(key);
+    const leaf = this.#writable(id) as Leaf<V>;
+    const [, keys, values] = leaf;
+    const at = this.rank(keys, key, true);
+    if (at > 0 && this.compare(key, keys[at - 1]) === 0) {
+      values[at - 1] = value;
+      return;
+    }
+    insertAt(keys, at, detachRow(key));
+    insertAt(values, at, value);
+    this.#header()[1]++;
+    if (keys.length > PAGE_KEYS) this.#split(id, leaf, at);
+  }
+
+  delete(key: Row): void {
+    const id = this.#descend(key);
+    const at = this.#indexIn(id, key);
+    if (at >= 0) this.#removeRun(id, at, 1);
+  }
+
+  /** Removes and returns the least entries, up to a page of them, that are not above `probe`. */
+  takeThrough(probe: Row): [keys: Row[], values: V[]] | undefined {
+    const id = this.#descend(undefined);
+    const count = this.rank(this.page(id)?.[1] ?? [], probe, true);
+    return count > 0 ? this.#removeRun(id, 0, count) : undefined;
+  }
+
+  /** Finds the leaf for a key, or the first leaf. */
+  #descend(key: Row | undefined): PageId {
+    this.#trail.length = 0;
+    let id = ROOT;
+    for (let page = this.page(id); page && !page[0]; page = this.page(id)) {
+      const at = key ? this.rank(page[1], key, true) : 0;
+      this.#trail.push(id, at);
+      id = page[2][at];
+    }
+    return id;
+  }
+
+  #indexIn(leaf: PageId, key: Row): number {
+    const keys = this.page(leaf)?.[1] ?? [];
+    const at = this.rank(keys, key, true) - 1;
+    return at >= 0 && this.compare(key, keys[at]) === 0 ? at : -1;
+  }
+
+  #split(id: PageId, page: Page<V>, insertedAt: number): void {
+    const [isLeaf, keys, items] = page;
+    // Keys that arrive in order leave full pages behind them.
+    const cut = insertedAt === keys.length - 1 ? insertedAt : keys.length >>> 1;
+    const separator = keys[cut];
+    const rightStart = isLeaf ? cut : cut + 1;
+    const left = [isLeaf, keys.slice(0, cut), items.slice(0, rightStart)] as Page<V>;
+    const right = this.#allocate([isLeaf, keys.slice(rightStart), items.slice(rightStart)] as Page<V>);
+    if (id === ROOT) {
+      this.#put(ROOT, [false, [separator], [this.#allocate(left), right]]);
+      return;
+    }
+    this.#put(id, left);
+    const [parentId, at] = this.#trail.splice(-2);
+    const parent = this.#writable(parentId) as Branch;
+    insertAt(parent[1], at, separator);
+    insertAt(parent[2], at + 1, right);
+    if (parent[1].length > PAGE_KEYS) this.#split(parentId, parent, at);
+  }
+
+  #removeRun(id: PageId, at: number, count: number): [Row[], V[]] {
+    const [, keys, values] = this.#writable(id) as Leaf<V>;
+    const removed: [Row[], V[]] = [keys.splice(at, count), values.splice(at, count)];
+    this.#header()[1] -= count;
+    if (keys.length === 0) this.#free(id);
+    return removed;
+  }
+
+  #free(id: PageId): void {
+    this.#preserve(id);
+    this.#pages.delete([id]);
+    if (id === ROOT) return;
+    const [parentId, at] = this.#trail.splice(-2);
+    const [, keys, children] = this.#writable(parentId) as Branch;
+    keys.splice(Math.max(0, at - 1), 1);
+    children.splice(at, 1);
+    if (children.length === 0) this.#free(parentId);
+  }
+
+  #allocate(page: Page<V>): PageId {
+    const id = ++this.#header()[0];
+    this.#put(id, page);
+    return id;
+  }
+
+  #put(id: PageId, page: Page<V>): void {
+    this.#preserve(id);
+    this.#pages.set([id], page);
+  }
+
+  #writable(id: PageId): Page<V> {
+    this.#preserve(id);
+    return this.#pages.modify([id]) as Page<V>;
+  }
+
+  #preserve(id: PageId): void {
+    if (this.#snapshots.size === 0) return;
+    let copy: Page<V> | undefined;
+    for (const { preserved } of this.#snapshots) {
+      if (preserved.has(id)) continue;
+      const page = this.page(id);
+      copy ??= page && ([page[0], page[1].slice(), page[2].slice()] as Page<V>);
+      preserved.set(id, copy);
+    }
+  }
+
+  #header(): Header {
+    let header = this.#pages.modify(HEADER) as Header | undefined;
+    if (!header) this.#pages.set(HEADER, (header = [ROOT, 0]));
+    return header;
+  }
+}
+
+/** Several times faster than `splice` on arrays this short. */
+function insertAt<T>(items: T[], at: number, item: T): void {
+  let i = items.push(item) - 1;
+  for (; i > at; i--) items[i] = items[i - 1];
+  items[at] = item;
+}

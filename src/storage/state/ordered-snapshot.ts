@@ -1,0 +1,40 @@
+import type { Row } from '../../sql/types/value.ts';
+import { OrderedReader, type Page, type PageId } from './ordered-reader.ts';
+import type { Stored } from './stored.ts';
+
+/** An ordered map as it was at one moment. */
+export class OrderedSnapshot<V extends Stored> extends OrderedReader<V> {
+  /** The pages that have changed since, as they were; undefined for one that did not exist. The map fills this in. */
+  readonly preserved = new Map<PageId, Page<V> | undefined>();
+  readonly release: () => void;
+  readonly #live: OrderedReader<V>;
+
+  constructor(live: OrderedReader<V>, release: () => void) {
+    super(live.compare);
+    this.#live = live;
+    this.release = release;
+  }
+
+  page(id: PageId): Page<V> | undefined {
+    return this.preserved.has(id) ? this.preserved.get(id) : this.#live.page(id);
+  }
+
+  /**
+   * The entries that went (−1) and then those that came (+1) since an earlier snapshot, which must still be held.
+   * Only pages that changed are read.
+   */
+  *changesSince(earlier: OrderedSnapshot<V>, isSame: (a: V, b: V) => boolean): Iterable<[key: Row, value: V, sign: number]> {
+    const changed = [...earlier.preserved.keys()];
+    for (const [source, other, sign] of [[earlier, this, -1], [this, earlier, 1]] as const) {
+      for (const id of changed) {
+        const page = source.page(id);
+        if (!page?.[0]) continue;
+        const values = page[2].slice();
+        for (const [i, key] of page[1].slice().entries()) {
+          const counterpart = other.get(key);
+          if (counterpart === undefined || !isSame(values[i], counterpart)) yield [key, values[i], sign];
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,98 @@
+import type { Row } from '../../sql/types/value.ts';
+import { type Backing, KeyedState, type MapState } from './keyed-state.ts';
+import { OrderedMap } from './ordered-map.ts';
+import type { EntryAddress, EntryVersion, StateFile } from './state-file.ts';
+import type { Stored } from './stored.ts';
+
+/** One value that survives restarts. */
+export class ValueState<V extends Stored> {
+  readonly #state: MapState<V>;
+  #value: V;
+
+  constructor(state: MapState<V>, initial: V) {
+    this.#state = state;
+    this.#value = state.get([]) ?? initial;
+  }
+
+  get(): V {
+    return this.#value;
+  }
+
+  set(value: V): void {
+    this.#value = value;
+    this.#state.set([], value);
+  }
+}
+
+/** What a space needs of its store. */
+export interface SpaceHost {
+  /** The epoch that changes belong to. */
+  readonly epoch: number;
+  readonly displaced: EntryVersion[];
+  usedBytes: number;
+  fileOf(space: StateSpace): StateFile;
+  forget(space: StateSpace): void;
+}
+
+/** The state of one relation or one query. A handle's slot is part of the stored format, so its owner picks it by hand. */
+export class StateSpace implements Backing {
+  readonly owner: number;
+  /** Part of checkpoints. Otherwise it is only spilled, and dies with the process. */
+  readonly durable: boolean;
+  readonly handles: KeyedState<Stored>[] = [];
+  readonly #host: SpaceHost;
+  readonly #isNew: boolean;
+  #bytes = 0;
+  #dropped = false;
+
+  constructor(host: SpaceHost, owner: number, kind: 'new' | 'restored' | 'scratch') {
+    this.#host = host;
+    this.owner = owner;
+    this.durable = kind !== 'scratch';
+    this.#isNew = kind !== 'restored';
+  }
+
+  get dropped(): boolean {
+    return this.#dropped;
+  }
+
+  map<V extends Stored>(slot: number): MapState<V> {
+    const handle = new KeyedState<V>(this, slot, this.#isNew);
+    this.handles.push(handle);
+    return handle;
+  }
+
+  orderedMap<V extends Stored>(slot: number, compare?: (probe: Row, key: Row) => number): OrderedMap<V> {
+    return new OrderedMap<V>(this.map(slot), compare);
+  }
+
+  value<V extends Stored>(slot: number, initial: V): ValueState<V> {
+    return new ValueState(this.map<V>(slot), initial);
+  }
+
+  /** Its handles must not be used again. */
+  drop(): void {
+    if (this.#dropped) return;
+    this.account(-this.#bytes);
+    this.#dropped = true;
+    this.#host.forget(this);
+  }
+
+  epoch(): number {
+    return this.durable ? this.#host.epoch : 1;
+  }
+
+  read(address: EntryAddress): Buffer | undefined {
+    return this.#host.fileOf(this).read(address);
+  }
+
+  displace(version: EntryVersion): void {
+    this.#host.displaced.push(version);
+  }
+
+  account(bytes: number): void {
+    if (this.#dropped) return;
+    this.#bytes += bytes;
+    this.#host.usedBytes += bytes;
+  }
+}

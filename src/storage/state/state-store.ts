@@ -1,0 +1,172 @@
+import { HASH_END } from './hash-table.ts';
+import type { Entry, KeyedState } from './keyed-state.ts';
+import type { EntryVersion, StateFile } from './state-file.ts';
+import { type SpaceHost, StateSpace } from './state-space.ts';
+import type { Stored } from './stored.ts';
+
+/** Heap bytes written in one transaction, which the engine waits for. */
+const SLICE_BYTES = 4 << 20;
+const SLICE_VERSIONS = 2000;
+
+interface Handle {
+  readonly space: StateSpace;
+  readonly state: KeyedState<Stored>;
+}
+
+/**
+ * The write-back cache over all keyed state.
+ *
+ * Changes belong to the current epoch. A checkpoint seals that epoch and writes it in slices while the next one goes on.
+ * Invariant: the version that a key had when an epoch was sealed is on disk, in `displaced`, or still in its entry.
+ * An entry counts as clean only after its transaction has committed, so a failed write loses nothing.
+ */
+export class StateStore implements SpaceHost {
+  epoch: number;
+  readonly displaced: EntryVersion[] = [];
+  usedBytes = 0;
+  readonly #file: StateFile;
+  readonly #openScratchFile: () => StateFile;
+  readonly #budget: number;
+  readonly #spaces = new Set<StateSpace>();
+  readonly #spilled = new WeakSet<StateSpace>();
+  #scratchFile: StateFile | undefined;
+  #lastScratchOwner = 0;
+  #lastFlushed: number;
+  #hand: { readonly handles: Handle[]; hash: number } = { handles: [], hash: 0 };
+
+  constructor(file: StateFile, openScratchFile: () => StateFile, budget: number, lastEpoch: number) {
+    this.#file = file;
+    this.#openScratchFile = openScratchFile;
+    this.#budget = budget;
+    this.#lastFlushed = lastEpoch;
+    this.epoch = lastEpoch + 1;
+  }
+
+  durableSpace(owner: number, kind: 'new' | 'restored'): StateSpace {
+    return this.#register(new StateSpace(this, owner, kind));
+  }
+
+  scratchSpace(): StateSpace {
+    return this.#register(new StateSpace(this, ++this.#lastScratchOwner, 'scratch'));
+  }
+
+  fileOf(space: StateSpace): StateFile {
+    if (space.durable) return this.#file;
+    this.#spilled.add(space);
+    return (this.#scratchFile ??= this.#openScratchFile());
+  }
+
+  forget(space: StateSpace): void {
+    this.#spaces.delete(space);
+    if (!this.#spilled.has(space)) return;
+    if ([...this.#spaces].some((other) => this.#spilled.has(other))) {
+      while (this.#scratchFile?.purge(space.owner));
+    } else {
+      this.#closeScratchFile();
+    }
+  }
+
+  /** Evicts until the budget holds, giving each entry in use a second chance. No operator may be running. */
+  trim(): void {
+    if (this.usedBytes <= this.#budget) return;
+    const target = this.#budget - Math.min(SLICE_BYTES, this.#budget / 8);
+    for (let rounds = 0; this.usedBytes > target && rounds < 3; ) {
+      const handle = this.#hand.handles.at(-1);
+      if (!handle) {
+        this.#hand = { handles: this.#handles(), hash: 0 };
+        rounds++;
+        continue;
+      }
+      if (!handle.space.dropped) this.#hand.hash = this.#evictSome(handle, Math.min(SLICE_BYTES, this.usedBytes - target));
+      if (handle.space.dropped || this.#hand.hash === HASH_END) {
+        this.#hand.handles.pop();
+        this.#hand.hash = 0;
+      }
+    }
+  }
+
+  /** Ends the epoch. Running the result to its end makes that epoch, with `manifest`, what a restart goes back to. */
+  seal(manifest: Buffer): Iterable<void> {
+    this.#file.seal(this.epoch);
+    return this.#flush(this.epoch++, manifest);
+  }
+
+  /** Frees the disk that the last checkpoint no longer needs. It still needs the state of `owners`. */
+  *collectGarbage(owners: ReadonlySet<number>): Iterable<void> {
+    const live = new Set([...this.#spaces].filter((space) => space.durable).map((space) => space.owner));
+    for (const owner of this.#file.owners()) {
+      if (!owners.has(owner) && !live.has(owner)) while (this.#file.purge(owner)) yield;
+    }
+    while (this.#file.sweep()) yield;
+  }
+
+  close(): void {
+    this.#closeScratchFile();
+    this.#file.close();
+  }
+
+  *#flush(epoch: number, manifest: Buffer): Iterable<void> {
+    let dirty: [Handle, Entry][] = [];
+    let bytes = 0;
+    for (const handle of this.#handles()) {
+      if (!handle.space.durable || handle.state.changedIn <= this.#lastFlushed) continue;
+      const collect = (entry: Entry): void => {
+        if (entry.dirtyEpoch === 0 || entry.dirtyEpoch > epoch) return;
+        dirty.push([handle, entry]);
+        bytes += entry.bytes;
+      };
+      const hasRoom = (): boolean => bytes < SLICE_BYTES && dirty.length < SLICE_VERSIONS;
+      for (let hash = 0; hash < HASH_END; ) {
+        hash = handle.state.entries.walk(hash, collect, hasRoom);
+        if (hasRoom()) break;
+        this.#write(this.#file, dirty);
+        [dirty, bytes] = [[], 0];
+        yield;
+      }
+    }
+    this.#write(this.#file, dirty);
+    while (this.displaced.length > 0) {
+      this.#file.write(this.displaced.slice(-SLICE_VERSIONS));
+      this.displaced.splice(-SLICE_VERSIONS);
+      yield;
+    }
+    this.#file.commitCheckpoint(manifest);
+    this.#lastFlushed = epoch;
+  }
+
+  #evictSome(handle: Handle, wanted: number): number {
+    const victims: Entry[] = [];
+    const choose = (entry: Entry): void => {
+      if (!entry.used) {
+        victims.push(entry);
+        wanted -= entry.bytes;
+      }
+      entry.used = false;
+    };
+    const hash = handle.state.entries.walk(this.#hand.hash, choose, () => wanted > 0);
+    const dirty = victims.filter((entry) => entry.dirtyEpoch !== 0).map((entry): [Handle, Entry] => [handle, entry]);
+    if (dirty.length > 0) this.#write(this.fileOf(handle.space), dirty);
+    for (const entry of victims) handle.state.evict(entry);
+    return hash;
+  }
+
+  #write(file: StateFile, dirty: readonly [Handle, Entry][]): void {
+    if (dirty.length === 0) return;
+    file.write(dirty.map(([{ state }, entry]) => state.versionOf(entry)));
+    for (const [{ state }, entry] of dirty) state.markWritten(entry);
+  }
+
+  #handles(): Handle[] {
+    return [...this.#spaces].flatMap((space) => space.handles.map((state) => ({ space, state })));
+  }
+
+  #register(space: StateSpace): StateSpace {
+    this.#spaces.add(space);
+    return space;
+  }
+
+  #closeScratchFile(): void {
+    this.#scratchFile?.close();
+    this.#scratchFile = undefined;
+  }
+}

@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { SqlError, SqlState } from '../sql/errors.ts';
+import { LOG_FORMAT } from './log/format.ts';
+import { SqliteLogReader } from './log/log-reader.ts';
+import { InlineLogWriter, ThreadedLogWriter } from './log/log-writer.ts';
+import type { LogReader, LogWriter } from './log/log.ts';
+import { type Connection, guard, openFile, openTemporaryFile } from './sqlite.ts';
+import { SqliteStateFile, STATE_FORMAT, type StateFile } from './state/state-file.ts';
+
+/** All the I/O of a database. A test wraps these to inject faults. */
+export interface Storage {
+  readonly logWriter: LogWriter;
+  readonly logReader: LogReader;
+  readonly stateFile: StateFile;
+  /** For the state of queries, once it outgrows memory. */
+  openScratchFile(): StateFile;
+}
+
+/** Opens a data directory, creating it if need be, and keeps other processes out of it. */
+export async function openStorage(directory: string, { logThread }: { readonly logThread: boolean }): Promise<Storage> {
+  const logPath = join(directory, 'log.db');
+  const statePath = join(directory, 'state.db');
+  makeDirectory(directory);
+  // The state file is made first, and holds the lock.
+  if (existsSync(logPath) && !existsSync(statePath)) throw mismatch(`"${statePath}" is missing`);
+  const opened: Connection[] = [];
+  try {
+    const state = openFile(statePath, STATE_FORMAT, randomUUID());
+    opened.push(state.connection);
+    const isUsed = guard(statePath, () => state.connection.prepare('SELECT 1 FROM checkpoint').get() !== undefined);
+    if (isUsed && !existsSync(logPath)) throw mismatch(`"${logPath}" is missing`);
+    const log = openFile(logPath, LOG_FORMAT, state.identity);
+    opened.push(log.connection);
+    if (log.identity !== state.identity) throw mismatch(`"${logPath}" and "${statePath}" belong to different databases`);
+    const logReader = guard(logPath, () => new SqliteLogReader(logPath, log.connection));
+    const stateFile = guard(statePath, () => new SqliteStateFile(statePath, state.connection));
+    const logWriter = new (logThread ? ThreadedLogWriter : InlineLogWriter)(logPath, state.identity);
+    return await Promise.resolve({ logWriter, logReader, stateFile, openScratchFile });
+  } catch (error) {
+    for (const connection of opened) connection.close();
+    throw error;
+  }
+}
+
+function openScratchFile(): StateFile {
+  const name = 'a temporary file';
+  return guard(name, () => new SqliteStateFile(name, openTemporaryFile(STATE_FORMAT.schema)));
+}
+
+function makeDirectory(directory: string): void {
+  try {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new SqlError(SqlState.IoError, `could not create data directory "${directory}": ${(error as Error).message}`);
+  }
+}
+
+function mismatch(message: string): SqlError {
+  return new SqlError(SqlState.DataCorrupted, message, { hint: 'A data directory needs both of its files. Restore them together.' });
+}

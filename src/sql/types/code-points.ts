@@ -1,0 +1,22 @@
+/** SQL counts text in code points, JavaScript in UTF-16 units. */
+const SURROGATE = /[\ud800-\udbff]/;
+
+/** How many units the character at `offset` takes. */
+export function widthAt(text: string, offset: number): number {
+  return (text.charCodeAt(offset) & 0xfc00) === 0xd800 ? 2 : 1;
+}
+
+export function characterCount(text: string): number {
+  if (!SURROGATE.test(text)) return text.length;
+  let count = 0;
+  for (let offset = 0; offset < text.length; offset += widthAt(text, offset)) count++;
+  return count;
+}
+
+/** The offset that follows the first `count` characters, kept within the text. */
+export function offsetAfter(text: string, count: number): number {
+  if (count >= text.length) return text.length;
+  let offset = 0;
+  for (; count > 0 && offset < text.length; count--) offset += widthAt(text, offset);
+  return offset;
+}

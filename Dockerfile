@@ -1,0 +1,28 @@
+# The full image has the compiler that better-sqlite3 needs where it has no prebuilt binary.
+FROM node:20-bookworm AS build
+WORKDIR /app
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts && npm rebuild better-sqlite3
+COPY tsconfig.json ./
+COPY scripts scripts
+COPY src src
+RUN npm run build && npm prune --omit=dev
+
+FROM node:20-bookworm-slim
+WORKDIR /app
+COPY --from=build /app/package.json ./
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+COPY bin bin
+RUN ln -s /app/bin/freshet.js /usr/local/bin/freshet && install -d -o node -g node /data
+USER node
+
+# Off loopback the server will not start without a password:
+#   docker run -e FRESHET_PASSWORD=... -p 5455:5455 -p 8455:8455 -v freshet:/data freshet
+ENV NODE_ENV=production FRESHET_HOST=0.0.0.0 FRESHET_DATA_DIR=/data FRESHET_HTTP_PORT=8455
+VOLUME /data
+EXPOSE 5455 8455
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.FRESHET_HTTP_PORT}/healthz`).then((r) => process.exit(r.ok ? 0 : 1))"]
+ENTRYPOINT ["freshet"]
+CMD ["serve"]

@@ -1,0 +1,38 @@
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { freePorts, scratchDirectory, start, stop, waitUntilReady } from '../machine.js';
+import { flinkConfig, javaOptions } from './config.js';
+
+/** Starts a JobManager, one TaskManager and a client that plans and submits jobs. Writes nothing into `home`. */
+export async function startCluster(home, { slots, backend }) {
+  const directory = scratchDirectory('flink');
+  const [restPort, rpcPort] = await freePorts(2);
+  writeFileSync(join(directory, 'config.yaml'), flinkConfig({ directory, restPort, rpcPort, slots, backend }));
+  copyFileSync(join(home, 'conf/log4j-console.properties'), join(directory, 'log4j-console.properties'));
+  const classPath = `${home}/lib/*:${directory}`;
+  execFileSync('javac', ['-proc:none', '-cp', classPath, '-d', directory, join(import.meta.dirname, 'Submit.java')]);
+
+  const env = { ...process.env, FLINK_CONF_DIR: directory, FLINK_LOG_DIR: directory };
+  const startDaemon = (role) => start(join(home, `bin/${role}.sh`), ['start-foreground'], { env, stdio: 'ignore' });
+  const daemons = [startDaemon('jobmanager'), startDaemon('taskmanager')];
+  const clientArgs = [...javaOptions(directory), '-XX:TieredStopAtLevel=1', '-cp', classPath, 'Submit', directory];
+  const client = start('java', clientArgs, { stdio: ['pipe', 'pipe', 'ignore'] });
+  const answers = createInterface({ input: client.stdout })[Symbol.asyncIterator]();
+  const rest = async (path, method = 'GET') => (await fetch(`http://127.0.0.1:${restPort}${path}`, { method })).json();
+
+  /** Resolves to the job's id. The last statement is the query. */
+  async function submit(parallelism, statements) {
+    client.stdin.write(`${[parallelism, ...statements.map((sql) => sql.replace(/[\t\n]/g, ' '))].join('\t')}\n`);
+    for (;;) {
+      const { value = 'error the client exited' } = await answers.next();
+      if (value.startsWith('job ')) return value.slice('job '.length);
+      if (value.startsWith('error ')) throw new Error(value.slice('error '.length));
+    }
+  }
+
+  await waitUntilReady('Flink', daemons, async () => (await rest('/overview'))['slots-total'] > 0);
+  const version = (await rest('/config'))['flink-version'];
+  return { version, daemons, rest, submit, stop: () => Promise.all([client, ...daemons].map(stop)) };
+}

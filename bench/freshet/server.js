@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { Agent, request } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import pg from 'pg';
+import { freePorts, scratchDirectory, start, stop, waitUntilReady } from '../machine.js';
+
+const BIN = join(import.meta.dirname, '../../bin/freshet.js');
+const HOST = '127.0.0.1';
+
+/** Runs `body` against `freshet serve` with its default settings, in a new process and on a new data directory. */
+export async function withServer(body) {
+  const [port, httpPort] = await freePorts(2);
+  const dataDir = scratchDirectory('freshet');
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('FRESHET_')));
+  const args = [BIN, 'serve', '--data-dir', dataDir, '--port', String(port), '--http-port', String(httpPort)];
+  const child = start(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'inherit'] });
+  const agent = new Agent({ keepAlive: true });
+  const client = new pg.Client({ host: HOST, port, user: 'freshet', database: 'freshet', ssl: false });
+  // A lost connection also fails the query that meets it.
+  client.on('error', () => {});
+
+  async function ingest(table, buffers) {
+    const headers = { 'content-type': 'text/csv', 'content-length': buffers.reduce((total, { length }) => total + length, 0) };
+    const post = request({ agent, host: HOST, port: httpPort, method: 'POST', path: `/v1/ingest/${table}`, headers });
+    for (const buffer of buffers) post.write(buffer);
+    const [response] = await once(post.end(), 'response');
+    const answer = await text(response);
+    if (response.statusCode !== 200) throw new Error(`ingest failed: ${answer}`);
+    return JSON.parse(answer);
+  }
+
+  try {
+    await waitUntilReady('Freshet', [child], async () => (await fetch(`http://${HOST}:${httpPort}/healthz`)).ok);
+    await client.connect();
+    return await body({ child, client, ingest, subscribeUrl: `ws://${HOST}:${httpPort}/v1/subscribe` });
+  } finally {
+    agent.destroy();
+    await client.end();
+    await stop(child);
+    rmSync(dataDir, { recursive: true });
+  }
+}

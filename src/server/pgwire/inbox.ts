@@ -1,0 +1,95 @@
+import type { Socket } from 'node:net';
+import { SqlState } from '../database/index.ts';
+import { connectionLost, FatalError } from './errors.ts';
+
+export const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
+/** PostgreSQL's limit for a client that has yet to be let in. */
+export const MAX_STARTUP_BYTES = 10_000;
+/** Reading goes on during a statement, up to this much, because only a read shows that the client has left. */
+const READ_AHEAD_BYTES = 256 * 1024;
+
+const FRONTEND_TYPES = new Set('QPBDECHSXFdcfp');
+
+export interface Message {
+  readonly type: string;
+  readonly body: Buffer;
+}
+
+/** Cuts a socket's bytes into messages. It holds at most the awaited message or the read-ahead, and one more chunk. */
+export class Inbox {
+  readonly #socket: Socket;
+  #chunks: Buffer[] = [];
+  #size = 0;
+  #wanted = 0;
+  #wake: (() => void) | undefined;
+  #closed = false;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+    socket.on('data', (chunk) => this.#receive(chunk));
+  }
+
+  /** The first packets of a connection have a length but no type. */
+  async startupPacket(): Promise<Buffer> {
+    await this.#fill(4);
+    const length = this.#take(4).readInt32BE();
+    if (length < 8 || length > MAX_STARTUP_BYTES) throw new FatalError(SqlState.ProtocolViolation, 'invalid length of startup packet');
+    await this.#fill(length - 4);
+    return this.#take(length - 4);
+  }
+
+  async message(limit: number = MAX_MESSAGE_BYTES): Promise<Message> {
+    if (this.#size < 5) await this.#fill(5);
+    const header = this.#take(5);
+    const type = String.fromCharCode(header.readUInt8());
+    const length = header.readInt32BE(1) - 4;
+    if (!FRONTEND_TYPES.has(type)) throw new FatalError(SqlState.ProtocolViolation, `invalid frontend message type ${header.readUInt8()}`);
+    if (length < 0) throw new FatalError(SqlState.ProtocolViolation, 'invalid message length');
+    if (length > limit) throw new FatalError(SqlState.ProgramLimitExceeded, `message of ${length} bytes exceeds the limit of ${limit}`);
+    if (this.#size < length) await this.#fill(length);
+    return { type, body: this.#take(length) };
+  }
+
+  /** Fails every read from now on, and discards whatever else arrives. */
+  close(): void {
+    this.#closed = true;
+    this.#chunks = [];
+    this.#size = 0;
+    this.#wake?.();
+    this.#socket.resume();
+  }
+
+  #receive(chunk: Buffer): void {
+    if (this.#closed) return;
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+    if (this.#size < this.#wanted) return;
+    if (this.#size >= READ_AHEAD_BYTES) this.#socket.pause();
+    this.#wake?.();
+  }
+
+  async #fill(length: number): Promise<void> {
+    if (this.#size < length && !this.#closed) {
+      this.#wanted = length;
+      this.#socket.resume();
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+      this.#wanted = 0;
+      this.#wake = undefined;
+    }
+    if (this.#closed) throw connectionLost();
+  }
+
+  #take(length: number): Buffer {
+    if (this.#closed) throw connectionLost();
+    let first = this.#chunks[0];
+    if (first === undefined || first.length < length) {
+      first = Buffer.concat(this.#chunks, this.#size);
+      this.#chunks = [first];
+    }
+    if (first.length === length) this.#chunks.shift();
+    else this.#chunks[0] = first.subarray(length);
+    this.#size -= length;
+    if (this.#size < READ_AHEAD_BYTES && this.#socket.isPaused()) this.#socket.resume();
+    return first.subarray(0, length);
+  }
+}

@@ -1,0 +1,85 @@
+// What every route does with its request and its reply.
+import type { IncomingMessage } from 'node:http';
+import { finished, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { type Database, type Notice, type Session, SqlError, SqlState, toSqlError } from '../database/index.ts';
+import { type Answer, HttpError, JSON_TYPE } from './errors.ts';
+import { badRequest } from './json.ts';
+
+const GUNZIP_CHUNK_BYTES = 256 * 1024;
+/** How long a client that has been answered may go on sending. */
+const DISCARD_MS = 60_000;
+
+/** Looks the request's media type up in `choices`. */
+export function byMediaType<T>(request: FastifyRequest, choices: ReadonlyMap<string, T>): T {
+  const [type, ...parameters] = (request.headers['content-type'] ?? '').toLowerCase().split(';').map((part) => part.trim());
+  const choice = choices.get(type);
+  if (choice === undefined) throw unsupportedMedia(`content type "${type}"`, `Set Content-Type to ${[...choices.keys()].join(' or ')}.`);
+  const charset = parameters.find((parameter) => parameter.startsWith('charset='));
+  if (charset !== undefined && !/^charset="?(utf-?8|us-ascii)"?$/.test(charset)) throw unsupportedMedia(charset, 'Send UTF-8.');
+  return choice;
+}
+
+function unsupportedMedia(what: string, hint: string): HttpError {
+  return new HttpError(415, SqlState.FeatureNotSupported, `${what} is not supported`, { hint });
+}
+
+/** The body, unzipped, read from the socket only as fast as it is taken. It throws if the upload is cut short. */
+export function bodyOf({ raw, headers }: FastifyRequest): AsyncIterable<Buffer> {
+  const encoding = headers['content-encoding']?.toLowerCase() ?? 'identity';
+  if (encoding === 'identity') return chunksOf(raw, raw);
+  if (encoding !== 'gzip' && encoding !== 'x-gzip') throw unsupportedMedia(`content encoding "${encoding}"`, 'Send gzip, or plain bytes.');
+  // An error that comes before the reading starts is thrown by the first read.
+  const gunzip = createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }).on('error', () => undefined);
+  finished(raw, (error) => error && gunzip.destroy(error));
+  return chunksOf(raw.pipe(gunzip), raw);
+}
+
+async function* chunksOf(stream: Readable, request: IncomingMessage): AsyncGenerator<Buffer> {
+  try {
+    // Destroying the request would take the socket, and the answer, with it.
+    yield* stream.iterator({ destroyOnReturn: stream !== request });
+  } catch (error) {
+    if (request.readableAborted) throw new SqlError(SqlState.ConnectionFailure, 'the upload was cut short');
+    throw badRequest(`invalid gzip data: ${toSqlError(error).message}`);
+  }
+}
+
+/** Gives `work` a session that ends with it, or as soon as the client leaves. */
+export async function withSession<T>(database: Database, reply: FastifyReply, work: (session: Session, notices: Notice[]) => Promise<T>): Promise<T> {
+  const notices: Notice[] = [];
+  const session = database.connect({ onNotice: (notice) => notices.push(notice) });
+  const leave = (): void => {
+    session.cancel();
+    session.close();
+  };
+  reply.raw.once('close', leave);
+  try {
+    return await work(session, notices);
+  } finally {
+    reply.raw.off('close', leave);
+    session.close();
+  }
+}
+
+/**
+ * Answers at once, but ends the response only when the request has ended: many clients read nothing until they have
+ * sent everything, and closing the socket under them would lose the answer.
+ */
+export function send(reply: FastifyReply, { status, headers, json }: Answer): void {
+  const request = reply.request.raw;
+  const response = reply.hijack().raw;
+  response.writeHead(status, { ...headers, 'content-type': JSON_TYPE, 'content-length': Buffer.byteLength(json) });
+  request.unpipe();
+  // A reader that stopped halfway leaves a listener that would keep the rest from flowing.
+  request.removeAllListeners('readable').resume();
+  if (request.complete) {
+    response.end(json);
+    return;
+  }
+  response.write(json);
+  const timer = setTimeout(() => response.destroy(), DISCARD_MS).unref();
+  response.once('close', () => clearTimeout(timer));
+  request.once('end', () => response.end());
+}

@@ -1,0 +1,91 @@
+import type { Server } from 'node:http';
+import type { Socket } from 'node:net';
+import Fastify, { type ConnectionError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { type Database, SqlState, toSqlError } from '../database/index.ts';
+import type { Access } from './access.ts';
+import { serveConsole } from './console.ts';
+import { answerTo, HttpError, refuse } from './errors.ts';
+import { send } from './exchange.ts';
+import { type IngestRoute, postIngest } from './ingest.ts';
+import { postSql } from './sql.ts';
+
+export const SUBSCRIBE_PATH = '/v1/subscribe';
+const HEALTH_PATH = '/healthz';
+
+const CLIENT_ERROR_STATUSES: Readonly<Record<string, number | undefined>> = { HPE_HEADER_OVERFLOW: 431, ERR_HTTP_REQUEST_TIMEOUT: 408 };
+
+const PREFLIGHT_HEADERS = {
+  'access-control-allow-methods': 'GET, POST',
+  'access-control-allow-headers': 'Authorization, Content-Type, Content-Encoding, Idempotency-Key',
+  'access-control-max-age': '600',
+};
+
+/** The server does not listen yet. */
+export async function createHttpServer(database: Database, access: Access): Promise<Server> {
+  const app = Fastify({
+    routerOptions: { maxParamLength: 1024 },
+    frameworkErrors: sendError,
+    clientErrorHandler: refuseMalformed,
+    // No route has a schema, and loading the default compilers is a good part of fastify's start.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
+  });
+  // Routes read their own bodies, as streams.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (_request, _body, done) => done(null));
+  app.setErrorHandler(sendError);
+  app.setNotFoundHandler((request, reply) => refuseUnrouted(app, request, reply));
+  app.addHook('onRequest', (request, reply, done) => {
+    if (admit(access, request, reply)) done();
+  });
+
+  app.post('/v1/sql', (request, reply) => postSql(database, request, reply));
+  app.post<IngestRoute>('/v1/ingest/:name', (request, reply) => postIngest(database, request, reply));
+  app.get(SUBSCRIBE_PATH, () => {
+    throw new HttpError(426, SqlState.ProtocolViolation, `${SUBSCRIBE_PATH} is a WebSocket`);
+  });
+  app.get(HEALTH_PATH, (_request, reply) => {
+    // Anyone may ask, so the reason, which can name files, is left to the log and to those who write.
+    if (database.fault) throw new HttpError(503, toSqlError(database.fault).code, 'the database can take no more writes');
+    send(reply, { status: 200, json: '{"status":"ok"}' });
+  });
+  serveConsole(app);
+
+  await app.ready();
+  return app.server;
+}
+
+/** Throws if the request may not come in. Returns whether it has yet to be answered. */
+function admit(access: Access, { headers, method, routeOptions }: FastifyRequest, reply: FastifyReply): boolean {
+  access.checkOrigin(headers);
+  if (headers.origin !== undefined) {
+    reply.raw.setHeader('access-control-allow-origin', headers.origin).setHeader('vary', 'Origin');
+    // A browser's preflight never carries a password.
+    if (method === 'OPTIONS') {
+      void reply.code(204).headers(PREFLIGHT_HEADERS).send();
+      return false;
+    }
+  }
+  if (routeOptions.url !== HEALTH_PATH) access.checkPassword(headers);
+  return true;
+}
+
+function sendError(error: unknown, _request: FastifyRequest, reply: FastifyReply): void {
+  send(reply, answerTo(error));
+}
+
+function refuseUnrouted(app: FastifyInstance, request: FastifyRequest, reply: FastifyReply): never {
+  const [url] = request.url.split('?');
+  const allowed = (['GET', 'POST'] as const).find((method) => app.findRoute({ method, url }) !== null);
+  if (allowed === undefined) throw new HttpError(404, SqlState.UndefinedObject, `there is nothing at ${url}`);
+  reply.raw.setHeader('allow', allowed);
+  throw new HttpError(405, SqlState.ProtocolViolation, `${url} takes ${allowed}, not ${request.method}`);
+}
+
+function refuseMalformed(error: ConnectionError, socket: Socket): void {
+  if (socket.writable) refuse(socket, new HttpError(CLIENT_ERROR_STATUSES[error.code] ?? 400, SqlState.ProtocolViolation, error.message));
+  else socket.destroy();
+}
+
+function noSchemas(): never {
+  throw new Error('routes must not have schemas');
+}

@@ -1,0 +1,97 @@
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import type { Server as HttpServer } from 'node:http';
+import type { AddressInfo, Server as NetServer } from 'node:net';
+import { type Database, type DatabaseOptions, openDatabase, toSqlError } from './database/index.ts';
+import { Access } from './http/access.ts';
+import { createHttpServer } from './http/server.ts';
+import { createPostgresServer, type PostgresOptions } from './pgwire/server.ts';
+import { serveSubscriptions, type WebSocketOptions } from './websocket/server.ts';
+
+/** How long HTTP answers that are on their way get, once the database has closed. */
+const HTTP_GRACE_MS = 1000;
+
+export interface ServerOptions extends DatabaseOptions, PostgresOptions, WebSocketOptions {
+  readonly host: string;
+  /** For either port, 0 picks a free one. */
+  readonly port: number;
+  readonly httpPort: number;
+  readonly allowOrigins?: readonly string[];
+  /** Runs after recovery and before any port opens. If it throws, the server does not start. */
+  readonly prepare?: (database: Database) => Promise<void>;
+}
+
+export interface Server {
+  readonly database: Database;
+  readonly port: number;
+  readonly httpPort: number;
+  /** Stops listening, ends every connection and closes the database. */
+  close(): Promise<void>;
+}
+
+/** Resolves once both ports serve. If it fails, it leaves nothing open. */
+export async function startServer(options: ServerOptions): Promise<Server> {
+  const { host, password } = options;
+  const address = await resolve(host);
+  const loopback = /^(::1$|(::ffff:)?127\.)/.test(address);
+  if (password === '') throw new Error('the password must not be empty');
+  if (!loopback && password === undefined) {
+    throw new Error(`refusing to listen on ${host} without a password: set --password or FRESHET_PASSWORD`);
+  }
+
+  const database = await openDatabase(options);
+  const access = new Access({ ...options, loopback });
+  const postgres = createPostgresServer(database, options);
+  const http = await createHttpServer(database, access);
+  const endSubscriptions = serveSubscriptions(http, database, access, options);
+
+  const shutDown = async (): Promise<void> => {
+    const closed = Promise.all([postgres.close(), new Promise((done) => http.close(done))]);
+    endSubscriptions();
+    try {
+      await database.close();
+    } finally {
+      await endHttpConnections(http, closed);
+    }
+  };
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> => (closing ??= shutDown());
+
+  try {
+    await options.prepare?.(database);
+    // HTTP is last, so that a health check that gets an answer finds both ports open.
+    const port = await listen(postgres.server, address, options.port, '--port');
+    const httpPort = await listen(http, address, options.httpPort, '--http-port');
+    return { database, port, httpPort, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** The address is checked and then bound, so a name cannot mean one thing to the check and another to the socket. */
+async function resolve(host: string): Promise<string> {
+  const found = host === '' ? undefined : await lookup(host).catch(() => undefined);
+  if (found === undefined) throw new Error(`cannot resolve host "${host}"`);
+  return found.address;
+}
+
+async function listen(server: NetServer, address: string, port: number, flag: string): Promise<number> {
+  try {
+    await once(server.listen(port, address), 'listening');
+  } catch (error) {
+    const taken = (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
+    const reason = taken ? `it is in use; choose another with ${flag}` : toSqlError(error).message;
+    throw new Error(`cannot listen on port ${port} of ${address}: ${reason}`, { cause: error });
+  }
+  // Running out of file descriptors fails one accept, and must not end the process.
+  server.on('error', (error) => console.error(`freshet: cannot accept a connection: ${error.message}`));
+  return (server.address() as AddressInfo).port;
+}
+
+async function endHttpConnections(http: HttpServer, closed: Promise<unknown>): Promise<void> {
+  http.closeIdleConnections();
+  const timer = setTimeout(() => http.closeAllConnections(), HTTP_GRACE_MS);
+  await closed;
+  clearTimeout(timer);
+}

@@ -1,0 +1,72 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+
+export interface ServeFlags {
+  readonly dataDir: string;
+  readonly host: string;
+  readonly port: number;
+  readonly httpPort: number;
+  readonly memory?: number;
+  readonly init?: string;
+  readonly demo?: boolean;
+  readonly password?: string;
+  readonly allowOrigin?: readonly string[];
+}
+
+const SIZE_UNITS = ['k', 'm', 'g', 't'];
+
+export function serveCommand(version: string): Command {
+  const command = new Command('serve').description('run the server');
+  for (const option of [
+    new Option('--data-dir <dir>', 'where the database is kept').default('./freshet-data'),
+    new Option('--host <host>', 'address to listen on; any but loopback needs a password').default('127.0.0.1'),
+    new Option('--port <port>', 'port for the Postgres protocol; 0 picks a free one').argParser(parsePort).default(5455),
+    new Option('--http-port <port>', 'port for HTTP and WebSocket; 0 picks a free one').argParser(parsePort).default(8455),
+    new Option('--memory <size>', 'budget for state kept in memory, such as 256MB').argParser(parseSize),
+    new Option('--init <file.sql>', 'SQL to run, in one transaction, if the database is new'),
+    new Option('--demo', 'create a stream and a few views, and feed them generated rows'),
+    new Option('--password <password>', 'password of the user "freshet"'),
+    new Option('--allow-origin <origins>', 'web origins that may connect; repeat it, or use commas').argParser(parseOrigins),
+  ]) {
+    command.addOption(option.env(`FRESHET_${option.name().toUpperCase().replaceAll('-', '_')}`));
+  }
+  return command.action(async (flags: ServeFlags) => {
+    // Commander takes any value of a switch's variable for "on".
+    const demo = command.getOptionValueSource('demo') === 'env' ? parseSwitch('FRESHET_DEMO') : flags.demo;
+    // Loaded late, so that help and mistakes in flags need not wait for the engine.
+    const { serve } = await import('./serve.ts');
+    await serve({ ...flags, demo }, version);
+  });
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('A port is a number from 0 to 65535.');
+  return Number(text);
+}
+
+function parseSize(text: string): number {
+  const size = /^(\d+(?:\.\d+)?) ?([kmgt])(?:i?b)?$/.exec(text.toLowerCase());
+  const bytes = size ? Math.floor(Number(size[1]) * 1024 ** (SIZE_UNITS.indexOf(size[2]) + 1)) : 0;
+  if (bytes === 0) throw new InvalidArgumentError('Give a size with its unit, such as 256MB or 2GB.');
+  return bytes;
+}
+
+function parseOrigins(text: string, earlier: readonly string[] = []): readonly string[] {
+  const origins = text.split(/[\s,]+/).filter((origin) => origin !== '');
+  return [...earlier, ...origins.map(parseOrigin)];
+}
+
+function parseOrigin(text: string): string {
+  if (text === '*') return text;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url === undefined || url.href !== `${url.origin}/` || text.includes('*')) {
+    throw new InvalidArgumentError('An origin is a scheme, a host and perhaps a port, such as http://localhost:3000.');
+  }
+  return url.origin;
+}
+
+function parseSwitch(variable: string): boolean {
+  const text = process.env[variable] ?? '';
+  if (/^(1|true|yes|on)$/i.test(text)) return true;
+  if (/^(0|false|no|off|)$/i.test(text)) return false;
+  throw new Error(`${variable} must be true or false`);
+}

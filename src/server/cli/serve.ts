@@ -1,0 +1,42 @@
+import { isIPv6 } from 'node:net';
+import { resolve } from 'node:path';
+import type { Database } from '../database/index.ts';
+import { SUPERUSER } from '../pgwire/startup.ts';
+import { type Server, startServer } from '../server.ts';
+import { createDemo, feedDemo } from './demo.ts';
+import { readInitFile, runInitFile } from './init.ts';
+import type { ServeFlags } from './serve-command.ts';
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+/** Serves until a signal says to stop. */
+export async function serve(flags: ServeFlags, version: string): Promise<void> {
+  const init = flags.init === undefined ? undefined : await readInitFile(flags.init);
+  const prepare = async (database: Database): Promise<void> => {
+    if (init) console.log((await runInitFile(database, init)) ? `Ran ${init.path}` : `Skipped ${init.path}: the database is not new`);
+    if (flags.demo) await createDemo(database);
+  };
+
+  // Recovery and the init file are safe to cut off at any point, and may be long.
+  let onSignal = (): void => process.exit(0);
+  // The handlers stay, because a terminal and a parent such as npm may each deliver the same Ctrl-C.
+  for (const signal of SIGNALS) process.on(signal, () => onSignal());
+  const server = await startServer({ ...flags, allowOrigins: flags.allowOrigin, prepare });
+  const stopDemo = flags.demo ? feedDemo(server.database) : undefined;
+  console.log(banner(server, flags, version));
+
+  await new Promise<void>((stop) => (onSignal = stop));
+  await stopDemo?.();
+  await server.close();
+}
+
+function banner({ port, httpPort }: Server, flags: ServeFlags, version: string): string {
+  // An address that means "all of them" is not one to connect to.
+  const host = flags.host === '0.0.0.0' || flags.host === '::' ? '127.0.0.1' : flags.host;
+  const authority = isIPv6(host) ? `[${host}]` : host;
+  return [
+    `Freshet ${version} is ready, with its data in ${resolve(flags.dataDir)}`,
+    `  psql postgres://${SUPERUSER}@${authority}:${port}/${SUPERUSER}`,
+    `  http://${authority}:${httpPort}`,
+  ].join('\n');
+}

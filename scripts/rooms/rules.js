@@ -20,6 +20,9 @@ const IO_GLOBALS = /^(process\.\w+|console\.\w+|fetch)$/;
 const CLOCK = /^(Date|Date\.now|new Date\(\)|performance\.now|process\.(hrtime|uptime)|(timers(\/promises)?\.)?set(Timeout|Interval))$/;
 const RANDOMNESS = /^(Math\.random|crypto\.(random\w+|getRandomValues))$/;
 
+/** A data directory's identity must never repeat, not even under a seed, and no result depends on it. */
+const IDENTITY = { path: 'storage/storage.ts', name: 'crypto.randomUUID' };
+
 const roomOf = (path) => ROOMS.find(({ folder }) => path.startsWith(folder));
 
 export function checkPlace(path) {
@@ -44,7 +47,7 @@ export function checkPackageImport(path, specifier) {
 
 export function checkUse(path, name) {
   const { folder, seesWorld } = roomOf(path);
-  if (seesWorld || path === ENVIRONMENT) return undefined;
+  if (seesWorld || path === ENVIRONMENT || (path === IDENTITY.path && name === IDENTITY.name)) return undefined;
   if (CLOCK.test(name) || RANDOMNESS.test(name)) return `uses ${name}, but the clock and randomness come from ${ENVIRONMENT}`;
   if (folder === 'sql/' && IO_GLOBALS.test(name)) return `uses ${name}, but sql/ does no I/O`;
   return name === 'fetch' ? `uses fetch, but ${folder} opens no sockets` : undefined;

@@ -1,0 +1,82 @@
+/** Our clauses that can stand anywhere in a query. */
+import { SqlError, SqlState } from '../../errors.ts';
+import { OFFSET_ARGUMENT, PARTITION_ARGUMENT } from '../window-functions.ts';
+import type { Lifted } from './lifted.ts';
+import type { Tokens } from './tokens.ts';
+
+export function misplacedEmit(position: number): SqlError {
+  return new SqlError(SqlState.SyntaxError, 'EMIT ON WINDOW CLOSE is not allowed here', {
+    position,
+    hint: 'Write it once, after the whole query of a SELECT, a subscription, a materialized view or a sink.',
+  });
+}
+
+export function liftEmit(tokens: Tokens, index: number, lifted: Lifted): void {
+  if (tokens.word(index + 1) === 'every' && /^(interval$|\d|')/.test(tokens.word(index + 2))) {
+    throw tokens.notSupported('EMIT EVERY', index, 'A view shows every change at once, unless it says EMIT ON WINDOW CLOSE.');
+  }
+  if (!tokens.matches(index, 'emit', 'on', 'window')) return;
+  if (tokens.word(index + 3) !== 'close') throw tokens.syntaxError(index + 3, 'Write EMIT ON WINDOW CLOSE.');
+  if (lifted.emitOnClose !== undefined || !endsOutermostQuery(tokens, index, index + 4)) throw misplacedEmit(tokens.position(index));
+  lifted.emitOnClose = tokens.position(index);
+  tokens.mask(index, index + 4);
+}
+
+const BEFORE_OUTERMOST_QUERY = ['', '(', ')', 'as', 'copy', 'explain', 'subscribe'];
+
+function endsOutermostQuery(tokens: Tokens, from: number, to: number): boolean {
+  for (let index = 0; index < from; index++) {
+    const encloses = tokens.word(index) === '(' && tokens.closer(index) > from;
+    if (encloses && !BEFORE_OUTERMOST_QUERY.includes(tokens.word(index - 1))) return false;
+  }
+  let next = to;
+  while (tokens.word(next) === ')') next++;
+  return ['', 'after', 'to', 'with'].includes(tokens.word(next));
+}
+
+export function liftTryCast(tokens: Tokens, index: number, lifted: Lifted): void {
+  if (tokens.word(index + 1) !== '(' || tokens.word(index - 1) === '.') return;
+  if (!tokens.inside(index + 1).some((inner) => tokens.word(inner) === 'as')) return;
+  lifted.tryCasts.add(tokens.spanOf(index, index + 1).start);
+  tokens.mask(index, index + 1, 'CAST');
+}
+
+/** Turns Flink's `TABLE(SESSION(TABLE s PARTITION BY k, …))` into a plain call with a named argument. */
+export function liftWindowCall(tokens: Tokens, index: number): void {
+  const open = index + 1;
+  if (tokens.word(open) !== '(') return;
+  const close = tokens.closer(open);
+  if (tokens.matches(index - 2, 'table', '(') && tokens.word(close + 1) === ')') {
+    tokens.mask(index - 2, index);
+    tokens.mask(close + 1, close + 2);
+  }
+  for (const inner of tokens.inside(open)) {
+    if (tokens.word(inner) === 'table' && ['(', '=>'].includes(tokens.word(inner - 1))) tokens.mask(inner, inner + 1);
+    else if (tokens.matches(inner, 'partition', 'by')) tokens.mask(inner, inner + 2, `,${PARTITION_ARGUMENT}=>`);
+    else if (tokens.matches(inner, 'offset', '=>')) tokens.mask(inner, inner + 1, OFFSET_ARGUMENT);
+  }
+}
+
+const BEFORE_TABLE_NAME = ['from', 'join', 'as', ',', '.', '('];
+
+/** Clauses that Postgres's grammar would call syntax errors, or would misread. */
+export function refuseUnsupportedClause(tokens: Tokens, index: number): void {
+  const next = tokens.word(index + 1);
+  switch (tokens.word(index)) {
+    case 'for':
+      if (next === 'system_time' && tokens.word(index + 2) === 'as') throw tokens.notSupported('FOR SYSTEM_TIME AS OF', index);
+      return;
+    case 'asof':
+      if (['join', 'left', 'inner'].includes(next) && !BEFORE_TABLE_NAME.includes(tokens.word(index - 1))) {
+        throw tokens.notSupported('ASOF JOIN', index);
+      }
+      return;
+    case 'match_recognize':
+      if (next === '(' && tokens.inside(index + 1).some((inner) => tokens.matches(inner, 'pattern', '('))) {
+        throw tokens.notSupported('MATCH_RECOGNIZE', index);
+      }
+      return;
+    case 'count_window':
+      if (next === '(' && ['from', 'join', '('].includes(tokens.word(index - 1))) throw tokens.notSupported('COUNT_WINDOW', index);
+  }
+}

@@ -1,0 +1,19 @@
+import type { Position } from '../ast.ts';
+import type { Span } from './tokens.ts';
+
+/** What was taken out of a statement so that Postgres's grammar could read the rest. */
+export interface Lifted {
+  /** What a CREATE or DROP really names. */
+  relationKind?: 'stream' | 'sink';
+  ifNotExists?: boolean;
+  watermark?: { readonly column: Span; readonly value: Span; readonly position: Position };
+  /** The outermost query is a subscription's. */
+  subscribe?: { readonly after?: Span };
+  emitOnClose?: Position;
+  /** The byte offsets of the CASTs that were TRY_CAST. */
+  readonly tryCasts: Set<number>;
+}
+
+export function nothingLifted(): Lifted {
+  return { tryCasts: new Set() };
+}

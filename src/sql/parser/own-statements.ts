@@ -1,0 +1,60 @@
+/** The statements that resemble none of Postgres's, read straight from their tokens. */
+import type { QualifiedName, RelationKind, StatementBody } from './ast.ts';
+import { nothingLifted } from './lift/lifted.ts';
+import type { Tokens } from './lift/tokens.ts';
+import { readExpressionAt, readNameAt } from './read/fragment.ts';
+import { Reader } from './read/reader.ts';
+
+const KINDS: readonly (readonly [string, RelationKind])[] = [
+  ['table', 'table'],
+  ['stream', 'stream'],
+  ['view', 'view'],
+  ['materialized view', 'view'],
+  ['sink', 'sink'],
+];
+
+export function readOwnStatement(tokens: Tokens): StatementBody | undefined {
+  if (tokens.matches(0, 'alter', 'stream')) return readAlterStream(tokens);
+  if (tokens.matches(0, 'show', 'create')) return readShowCreate(tokens);
+  if (tokens.word(0) !== 'show') return undefined;
+  for (const [spelling, relationKind] of KINDS) {
+    const words = `${spelling}s`.split(' ');
+    if (tokens.length === words.length + 1 && tokens.matches(1, ...words)) return { kind: 'showRelations', relationKind };
+  }
+  return undefined;
+}
+
+function readAlterStream(tokens: Tokens): StatementBody {
+  if (tokens.matches(2, 'if', 'exists')) throw tokens.notSupported('ALTER STREAM IF EXISTS', 2);
+  const action = tokens.skipName(2);
+  const hint = "Write ALTER STREAM name ADVANCE WATERMARK TO TIMESTAMP '…'.";
+  if (['add', 'drop', 'alter', 'rename', 'set', 'reset', 'owner', 'pause', 'resume'].includes(tokens.word(action))) {
+    throw tokens.notSupported(`ALTER STREAM … ${tokens.word(action).toUpperCase()}`, action);
+  }
+  const wrong = ['advance', 'watermark', 'to'].findIndex((word, offset) => tokens.word(action + offset) !== word);
+  if (wrong >= 0) throw tokens.syntaxError(action + wrong, hint);
+  const to = readExpressionAt(readerOf(tokens), tokens.spanOf(action + 3, tokens.length));
+  return { kind: 'advanceWatermark', stream: nameBetween(tokens, 2, action), to };
+}
+
+function readShowCreate(tokens: Tokens): StatementBody {
+  let from = 2;
+  let relationKind: RelationKind | undefined;
+  for (const [spelling, kind] of KINDS) {
+    const words = spelling.split(' ');
+    if (!tokens.matches(2, ...words) || !tokens.isName(2 + words.length)) continue;
+    from += words.length;
+    relationKind = kind;
+  }
+  const end = tokens.skipName(from);
+  if (end < tokens.length) throw tokens.syntaxError(end);
+  return { kind: 'showCreate', relationKind, name: nameBetween(tokens, from, end) };
+}
+
+function nameBetween(tokens: Tokens, from: number, to: number): QualifiedName {
+  return readNameAt(readerOf(tokens), tokens.spanOf(from, to));
+}
+
+function readerOf(tokens: Tokens): Reader {
+  return new Reader(tokens.source, tokens.span.start, tokens.span, nothingLifted());
+}

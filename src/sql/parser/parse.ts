@@ -1,0 +1,38 @@
+import { loadModule } from 'libpg-query';
+import type { Statement } from './ast.ts';
+import { lift, mayNeedLifting } from './lift/lift.ts';
+import { nothingLifted } from './lift/lifted.ts';
+import { type Tokens, tokenizeStatements } from './lift/tokens.ts';
+import { readOwnStatement } from './own-statements.ts';
+import { parseWithPostgres } from './postgres.ts';
+import { Reader } from './read/reader.ts';
+import { readStatement } from './read/statement.ts';
+import { Source } from './source.ts';
+
+export type { Statement } from './ast.ts';
+
+/** Must have finished before the first `parse`. */
+export function loadParser(): Promise<void> {
+  return loadModule();
+}
+
+/** The statements of a text. One that is malformed or unsupported fails them all. */
+export function parse(sql: string): Statement[] {
+  if (sql === '') return [];
+  const source = new Source(sql);
+  if (mayNeedLifting(sql)) return tokenizeStatements(source).map(parseTokens);
+  return parseWithPostgres(source, sql, 0).map(({ stmt, stmt_location: start = 0, stmt_len: length }) => {
+    const span = { start, end: length ? start + length : source.bytes.length };
+    return readStatement(new Reader(source, 0, span, nothingLifted()), stmt);
+  });
+}
+
+function parseTokens(tokens: Tokens): Statement {
+  const { source, span } = tokens;
+  const own = readOwnStatement(tokens);
+  if (own) return { ...own, sql: source.slice(span.start, span.end), position: tokens.position(0) };
+  const lifted = lift(tokens);
+  const [parsed] = parseWithPostgres(source, tokens.maskedText(), span.start);
+  if (!parsed) throw tokens.syntaxError(0);
+  return readStatement(new Reader(source, span.start, span, lifted), parsed.stmt);
+}

@@ -1,0 +1,90 @@
+/** Functions in FROM: the windows, LATE_ROWS and VIEW_ERRORS. */
+import type { FuncCall, Node, RangeFunction } from 'libpg-query';
+import { SqlError, SqlState } from '../../errors.ts';
+import type { Expr, FromItem, Position, QueryExpr, WindowFunctionName } from '../ast.ts';
+import { isWindowFunction, OFFSET_ARGUMENT, PARTITION_ARGUMENT, WINDOW_LENGTHS } from '../window-functions.ts';
+import { readExpr, readOptionalExpr } from './expression.ts';
+import { asRelationName } from './fragment.ts';
+import type { Reader } from './reader.ts';
+
+type SubqueryReader = (node: Node | undefined) => QueryExpr;
+
+export function readTableFunction(reader: Reader, range: RangeFunction, readSubquery: SubqueryReader): FromItem {
+  const [node] = reader.list(range.functions?.[0]);
+  if (!('FuncCall' in node)) throw reader.refuse('an expression in FROM', node);
+  const call = node.FuncCall;
+  const position = reader.position(call);
+  reader.allow(range, ['functions', 'alias']);
+  reader.allow(call, ['funcname', 'args', 'funcformat']);
+  const name = reader.strings(call.funcname).join('.');
+  if (isWindowFunction(name)) return readWindow(reader, name, call, readSubquery);
+  if (name !== 'late_rows' && name !== 'view_errors') {
+    throw reader.refuse(`function ${name} in FROM`, call, 'FROM takes TUMBLE, HOP, CUMULATE, SESSION, LATE_ROWS and VIEW_ERRORS.');
+  }
+  if (call.args?.length !== 1) {
+    throw new SqlError(SqlState.UndefinedFunction, `${name.toUpperCase()} takes the name of one materialized view`, { position });
+  }
+  const view = asRelationName(reader, readExpr(reader, call.args[0]));
+  return { kind: 'viewPart', view, part: name === 'late_rows' ? 'late' : 'errors', position };
+}
+
+function readWindow(reader: Reader, name: WindowFunctionName, call: FuncCall, readSubquery: SubqueryReader): FromItem {
+  const position = reader.position(call);
+  const args = matchArguments(reader, name, call.args ?? [], position);
+  const required = (parameter: string): Node => {
+    const node = args.get(parameter);
+    if (!node) throw wrongArguments(name, `lacks its argument "${parameter}"`, position);
+    return node;
+  };
+  const input = readWindowInput(reader, required('data'), readSubquery);
+  const time = withoutDescriptor(readExpr(reader, required('timecol')));
+  const lengths = WINDOW_LENGTHS[name].map((parameter) => readExpr(reader, required(parameter)));
+  const offset = readOptionalExpr(reader, args.get('offset'));
+  const keys = readOptionalExpr(reader, args.get(PARTITION_ARGUMENT));
+  const partitionBy = keys === undefined ? [] : keys.kind === 'row' ? keys.args : [keys];
+  return { kind: 'window', input, call: { name, time, lengths, offset, position }, partitionBy, position };
+}
+
+/** The arguments by the names that Flink gives them. */
+function matchArguments(reader: Reader, name: WindowFunctionName, nodes: readonly Node[], position: Position): Map<string, Node | undefined> {
+  const positional = ['data', 'timecol', ...WINDOW_LENGTHS[name], ...(name === 'session' ? [] : ['offset'])];
+  const args = new Map<string, Node | undefined>();
+  let next = 0;
+  for (const node of nodes) {
+    const named = 'NamedArgExpr' in node ? node.NamedArgExpr : undefined;
+    const written = named ? named.name?.toLowerCase() : positional[next++];
+    const parameter = written === OFFSET_ARGUMENT ? 'offset' : written;
+    if (parameter === undefined) throw wrongArguments(name, 'has too many arguments', position);
+    if (parameter === 'timezone') throw reader.refuse('a window in a time zone', named);
+    if (parameter === PARTITION_ARGUMENT) {
+      if (name !== 'session') throw wrongArguments(name, 'takes no PARTITION BY', position);
+    } else if (!positional.includes(parameter)) throw wrongArguments(name, `has no argument "${parameter}"`, position);
+    if (args.has(parameter)) throw wrongArguments(name, `is given "${parameter}" twice`, position);
+    args.set(parameter, named ? named.arg : node);
+  }
+  return args;
+}
+
+function wrongArguments(name: WindowFunctionName, problem: string, position: Position): SqlError {
+  const lengths = WINDOW_LENGTHS[name].join(', ');
+  const usage = name === 'session' ? `data [PARTITION BY (key, …)], timecol, ${lengths}` : `data, timecol, ${lengths} [, offset]`;
+  const hint = `Write ${name.toUpperCase()}(${usage}).`;
+  return new SqlError(SqlState.UndefinedFunction, `${name.toUpperCase()} ${problem}`, { position, hint });
+}
+
+function readWindowInput(reader: Reader, node: Node, readSubquery: SubqueryReader): FromItem {
+  if ('SubLink' in node && node.SubLink.subLinkType === 'EXPR_SUBLINK') {
+    return { kind: 'subquery', position: reader.position(node.SubLink), query: readSubquery(node.SubLink.subselect) };
+  }
+  const expr = readExpr(reader, node);
+  if (expr.kind !== 'column') {
+    const message = 'the first argument of a window must be a relation or a subquery in parentheses';
+    throw new SqlError(SqlState.SyntaxError, message, { position: expr.position });
+  }
+  return { kind: 'relation', relation: asRelationName(reader, expr), position: expr.position };
+}
+
+function withoutDescriptor(time: Expr): Expr {
+  const plainCall = time.kind === 'call' && !time.distinct && !time.filter;
+  return plainCall && time.name === 'descriptor' && time.args.length === 1 ? time.args[0] : time;
+}

@@ -1,0 +1,140 @@
+import type { SqlError } from '../../sql/errors.ts';
+import { BACKSLASH, CR, LF, standsAt } from './ascii.ts';
+import { badEncoding, badFormat, findBadEncoding } from './input-errors.ts';
+
+/** How a line is split into fields. The characters are single bytes. */
+export interface Dialect {
+  /** In `text` a backslash escapes. In COPY's `csv` quotes may open and close anywhere; in `rfc4180` they enclose a field. */
+  readonly kind: 'text' | 'csv' | 'rfc4180';
+  readonly delimiter: number;
+  readonly quote: number;
+  readonly escape: number;
+  readonly nullText: Buffer;
+}
+
+/** More than any table has columns. A line is not split further. */
+export const MAX_FIELDS = 10_000;
+
+const LETTER_X = 0x78;
+const ESCAPED_CONTROLS = new Map([...'bfnrtv'].map((letter, i) => [letter.charCodeAt(0), '\b\f\n\r\t\v'.charCodeAt(i)]));
+const QUOTING_HINT = 'Put the whole field in double quotes, and double each quote inside it.';
+
+/** Reads the fields of COPY's text format and of CSV as strings. */
+export class FieldReader {
+  /** Where the last field ended: at a delimiter, a line break or the limit. */
+  end = 0;
+  /** Makes the error of the last field that was malformed. The fast path only asks whether there is one. */
+  problem: (() => SqlError) | undefined;
+  readonly #dialect: Dialect;
+
+  constructor(dialect: Dialect) {
+    this.#dialect = dialect;
+  }
+
+  /** The fields of a line and where each starts. If `problem` is set afterwards, the last of them is malformed. */
+  split(bytes: Buffer, start: number, end: number): { texts: (string | null)[]; starts: number[] } {
+    const texts: (string | null)[] = [];
+    const starts: number[] = [];
+    let at = start;
+    do {
+      starts.push(at);
+      texts.push(this.read(bytes, at, end));
+      at = this.end + 1;
+    } while (at <= end && !this.problem && texts.length <= MAX_FIELDS);
+    return { texts, starts };
+  }
+
+  read(bytes: Buffer, start: number, limit: number): string | null {
+    this.problem = undefined;
+    const { kind, delimiter, quote } = this.#dialect;
+    const special = kind === 'text' ? BACKSLASH : quote;
+    for (let at = start; ; at++) {
+      const byte = at < limit ? bytes[at] : LF;
+      if (byte === delimiter || byte === LF || byte === CR) {
+        this.end = at;
+        return this.#isNull(bytes, start, at) ? null : bytes.toString('utf8', start, at);
+      }
+      if (byte === special) return kind === 'text' ? this.#readEscaped(bytes, start, limit) : this.#readQuoted(bytes, start, limit);
+    }
+  }
+
+  #readEscaped(bytes: Buffer, start: number, limit: number): string | null {
+    let end = start;
+    while (end < limit && !this.#endsField(bytes[end])) end += bytes[end] === BACKSLASH ? 2 : 1;
+    this.end = Math.min(end, limit);
+    // A backslash that ends the input escapes nothing, and is dropped.
+    if (end > limit) end = limit - 1;
+    if (this.#isNull(bytes, start, end)) return null;
+    const text = unescape(bytes, start, end);
+    const bad = findBadEncoding(text);
+    if (bad >= 0) this.problem = () => badEncoding(text, bad);
+    return text.toString();
+  }
+
+  #readQuoted(bytes: Buffer, start: number, limit: number): string {
+    const { kind, quote, escape } = this.#dialect;
+    const text = new ByteList();
+    let quoted = false;
+    let at = start;
+    for (; at < limit && (quoted || !this.#endsField(bytes[at])); at++) {
+      const byte = bytes[at];
+      if (!quoted && kind === 'rfc4180' && at > start) {
+        const message = bytes[start] === quote ? 'unexpected data after a closing quote' : 'quote found inside an unquoted CSV field';
+        this.problem = () => badFormat(message, { hint: QUOTING_HINT });
+        break;
+      }
+      if (quoted && byte === escape && at + 1 < limit && (bytes[at + 1] === escape || bytes[at + 1] === quote)) text.push(bytes[++at]);
+      else if (byte === quote) quoted = !quoted;
+      else text.push(byte);
+    }
+    if (quoted) this.problem = () => badFormat('unterminated CSV quoted field');
+    this.end = at;
+    return text.bytes.toString('utf8', 0, text.length);
+  }
+
+  #endsField(byte: number): boolean {
+    return byte === this.#dialect.delimiter || byte === LF || byte === CR;
+  }
+
+  #isNull(bytes: Buffer, start: number, end: number): boolean {
+    const { nullText } = this.#dialect;
+    return end - start === nullText.length && standsAt(bytes, start, nullText);
+  }
+}
+
+class ByteList {
+  bytes = Buffer.allocUnsafe(128);
+  length = 0;
+
+  push(byte: number): void {
+    if (this.length === this.bytes.length) this.bytes = Buffer.concat([this.bytes], this.length * 4);
+    this.bytes[this.length++] = byte;
+  }
+}
+
+/** Requires: no backslash is the last byte, unless it is escaped itself. */
+function unescape(bytes: Buffer, start: number, end: number): Buffer {
+  const text = Buffer.allocUnsafe(end - start);
+  let length = 0;
+  for (let at = start; at < end; ) {
+    if (bytes[at] !== BACKSLASH) {
+      text[length++] = bytes[at++];
+      continue;
+    }
+    const letter = bytes[at + 1];
+    const radix = letter === LETTER_X ? 16 : 8;
+    const first = letter === LETTER_X ? at + 2 : at + 1;
+    const last = Math.min(at + 4, end);
+    let code = 0;
+    let next = first;
+    for (; next < last && digitValue(bytes[next]) < radix; next++) code = code * radix + digitValue(bytes[next]);
+    text[length++] = next > first ? code : (ESCAPED_CONTROLS.get(letter) ?? letter);
+    at = next > first ? next : at + 2;
+  }
+  return text.subarray(0, length);
+}
+
+/** NaN for a byte that is no hexadecimal digit. */
+function digitValue(byte: number): number {
+  return Number.parseInt(String.fromCharCode(byte), 16);
+}

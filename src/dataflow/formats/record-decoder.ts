@@ -1,0 +1,141 @@
+import { SqlError, SqlState } from '../../sql/errors.ts';
+import { standsAt } from './ascii.ts';
+import type { BatchBuilder, Layout } from './batch-builder.ts';
+import type { DecodedRows, DecoderOptions, RowDecoder } from './decoder.ts';
+import { locate } from './input-errors.ts';
+import { openWindow, type Window } from './window.ts';
+
+export const MAX_ROW_BYTES = 64 * 2 ** 20;
+const PIECE_BYTES = 2 ** 16;
+/** An unfinished record up to this size starts afresh with the next piece, where the fast path may take it. */
+const RETRY_BYTES = 1024;
+const BYTE_ORDER_MARK = Buffer.of(0xef, 0xbb, 0xbf);
+const NO_BYTES = Buffer.alloc(0);
+
+export const INCOMPLETE = -1;
+
+/** How far the search for a record's end has come, so that no byte of a long record is searched twice. */
+export class Progress {
+  searched = 0;
+  quoted = false;
+  escaped = false;
+  /** More than white space and a comma has come. */
+  begun = false;
+  /** Open brackets in JSON; line breaks inside quotes in COPY. */
+  count = 0;
+}
+
+/** A format. Its slow path defines it; its layouts must read each row as the slow path would, or decline. */
+export interface RecordReader {
+  /** The byte that a row ends with. */
+  readonly boundary: number;
+  /** What the fast path may try at the start of the next record. */
+  layouts(): readonly Layout[];
+  /**
+   * The slow path. Reads the record at `start` and returns the position after it, or returns INCOMPLETE having
+   * changed nothing but `progress`. If these are the `last` bytes, the record ends with them at the latest.
+   */
+  read(bytes: Buffer, start: number, progress: Progress, last: boolean): number;
+  /** Throws if the input may not end here. */
+  end?(): void;
+}
+
+/** Joins pieces of input into records, and offers each to the fast path before the slow one. */
+export class RecordDecoder implements RowDecoder {
+  readonly #options: DecoderOptions;
+  readonly #reader: RecordReader;
+  readonly #rows: BatchBuilder;
+  /** Its first `#carried` bytes are the record that the last piece left unfinished. */
+  #carry = NO_BYTES;
+  #carried = 0;
+  #progress = new Progress();
+  #mayMeetMark: boolean;
+
+  constructor(options: DecoderOptions, reader: RecordReader, rows: BatchBuilder) {
+    this.#options = options;
+    this.#reader = reader;
+    this.#rows = rows;
+    this.#mayMeetMark = options.format.kind !== 'copy';
+  }
+
+  write(bytes: Buffer): DecodedRows[] {
+    for (let at = 0; at < bytes.length; ) {
+      if (this.#carried === MAX_ROW_BYTES) throw this.#rowTooLong();
+      const size = Math.min(PIECE_BYTES, MAX_ROW_BYTES - this.#carried);
+      const piece = at === 0 && bytes.length <= size ? bytes : bytes.subarray(at, at + size);
+      if (this.#carried === 0) this.#keep(piece, this.#decode(piece, false));
+      else this.#continue(piece);
+      at += piece.length;
+    }
+    return this.#rows.takeFull();
+  }
+
+  end(): DecodedRows[] {
+    if (this.#carried > 0) this.#decode(this.#carry.subarray(0, this.#carried), true);
+    this.#reader.end?.();
+    return this.#rows.takeAll();
+  }
+
+  #continue(piece: Buffer): void {
+    if (this.#carried <= RETRY_BYTES) this.#progress = new Progress();
+    this.#keep(piece, 0);
+    const used = this.#decode(this.#carry.subarray(0, this.#carried), false);
+    if (used > 0) this.#carry.copyWithin(0, used, this.#carried);
+    this.#carried -= used;
+  }
+
+  #keep(bytes: Buffer, start: number): void {
+    if (start === bytes.length) return;
+    const size = this.#carried + bytes.length - start;
+    if (size > this.#carry.length) {
+      const carry = Buffer.allocUnsafe(Math.min(size * 2, MAX_ROW_BYTES));
+      this.#carry.copy(carry, 0, 0, this.#carried);
+      this.#carry = carry;
+    }
+    this.#carried += bytes.copy(this.#carry, this.#carried, start);
+  }
+
+  /** Returns the position of the first record that is not whole. */
+  #decode(bytes: Buffer, last: boolean): number {
+    let at = 0;
+    if (this.#mayMeetMark) {
+      if (bytes[0] === BYTE_ORDER_MARK[0] && bytes.length < BYTE_ORDER_MARK.length && !last) return 0;
+      if (standsAt(bytes, 0, BYTE_ORDER_MARK)) at = BYTE_ORDER_MARK.length;
+      this.#mayMeetMark = false;
+    }
+    let window: Window | undefined;
+    let opened = false;
+    while (at < bytes.length) {
+      const layouts = this.#reader.layouts();
+      if (layouts.length > 0 && this.#progress.searched === 0) {
+        if (!opened) window = openWindow(bytes, at, this.#reader.boundary);
+        opened = true;
+        if (window) at = this.#scan(layouts, window, at);
+        if (at === bytes.length) break;
+      }
+      const next = this.#reader.read(bytes, at, this.#progress, last);
+      if (next === INCOMPLETE) break;
+      this.#progress = new Progress();
+      at = next;
+    }
+    return at;
+  }
+
+  /** Goes round the layouts until each in turn has declined the same row. */
+  #scan(layouts: readonly Layout[], window: Window, start: number): number {
+    let at = start;
+    for (let turn = 0, declined = 0; declined < layouts.length; turn++) {
+      const next = this.#rows.scan(layouts[turn % layouts.length], window, at);
+      declined = next === at ? declined + 1 : 1;
+      at = next;
+    }
+    return at;
+  }
+
+  #rowTooLong(): SqlError {
+    const error = new SqlError(SqlState.ProgramLimitExceeded, `row is longer than the limit of ${MAX_ROW_BYTES / 2 ** 20} MB`, {
+      hint: 'A quote that is never closed makes one row of all that follows it.',
+    });
+    return locate(error, this.#options, { line: this.#rows.line });
+  }
+}

@@ -13,6 +13,7 @@ export const SqlState = {
   InvalidDatetimeFormat: '22007',
   DatetimeFieldOverflow: '22008',
   InvalidTimeZoneDisplacementValue: '22009',
+  InvalidUseOfEscapeCharacter: '2200C',
   SubstringError: '22011',
   DivisionByZero: '22012',
   IntervalFieldOverflow: '22015',

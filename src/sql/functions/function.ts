@@ -24,6 +24,8 @@ export interface ScalarFunction extends Signature {
    * A view keeps its time zone, but refuses `now`, and `volatile` (the moving clock, or chance).
    */
   readonly reads?: 'timeZone' | 'now' | 'volatile';
+  /** Values do not know their types, so each `any` argument arrives as text, made by its type's `outputFunction`. */
+  readonly printsArguments?: boolean;
   /** Throws only `SqlError`. Called once a row from generated code, so it is monomorphic and does not use `this`. */
   readonly evaluate: (...args: never[]) => Value;
 }

@@ -1,0 +1,139 @@
+import { notSupported } from '../errors.ts';
+import { definitionOf, TYPE_NAMES } from '../types/catalog.ts';
+import { decimalToFloat, formatDecimal, isSpecial, rescale, wholeDecimal } from '../types/decimal.ts';
+import { float4Type, float8Type, toSignificantDigits } from '../types/float-types.ts';
+import { roundHalfEven } from '../types/forms.ts';
+import { checkInt2, checkInt4, checkInt8, integerOfFloat, outOfRange } from '../types/integer.ts';
+import { parseDecimal } from '../types/numeric-type.ts';
+import { toInstant, toLocal, zoneNamed } from '../types/time-zone.ts';
+import { checkTimestamp, dayOf, isInfinite } from '../types/timestamp.ts';
+import type { EvalContext, TypeName } from '../types/type.ts';
+import type { Decimal, Integer, Value } from '../types/value.ts';
+import { dateToTimestamp } from './datetime-arithmetic.ts';
+import { type Evaluate, scalar, TOTAL, type Traits, ZONED } from './define.ts';
+import { inFloatRange } from './float-functions.ts';
+import type { Cast, ScalarFunction } from './function.ts';
+
+/** A cast that read 'now' or 'today' from a row would give a view one answer on insert and another on delete. */
+class ClocklessContext implements EvalContext {
+  readonly timeZone: string;
+
+  constructor(timeZone: string) {
+    this.timeZone = timeZone;
+  }
+
+  get now(): number {
+    return this.clock();
+  }
+
+  clock(): number {
+    throw notSupported('casting text that names the current date or time', { hint: 'Use now() or CURRENT_DATE.' });
+  }
+
+  random(): number {
+    return this.clock();
+  }
+}
+
+const CLOCKLESS_UTC = new ClocklessContext('UTC');
+const INTEGERS = [['int2', checkInt2], ['int4', checkInt4], ['int8', checkInt8]] as const;
+const casts = new Map<string, Cast>();
+
+function define(from: TypeName, to: TypeName, context: Cast['context'], evaluate?: Evaluate, traits?: Traits): void {
+  const id = `cast(${from},${to})`;
+  casts.set(id, evaluate ? { context, convert: { ...scalar('cast', [from], to, evaluate, traits), id } } : { context });
+}
+
+function roundDecimal(value: Decimal, sqlName: string): Integer {
+  if (isSpecial(value)) throw notSupported(`converting ${Number.isNaN(value.unscaled) ? 'NaN' : 'infinity'} to ${sqlName}`);
+  return rescale(value, 0).unscaled;
+}
+
+function roundFloat(value: number, sqlName: string): Integer {
+  if (!Number.isFinite(value)) throw outOfRange(sqlName);
+  return integerOfFloat(roundHalfEven(value));
+}
+
+/** Keeps only the digits that the float type can vouch for. */
+export function floatToDecimal(value: number, digits: number): Decimal {
+  return Number.isFinite(value) ? parseDecimal(toSignificantDigits(value, digits).replace(/\.?0*e/, 'e').replace(/^e/, '0e')) : wholeDecimal(value);
+}
+
+function decimalToDouble(value: Decimal): number {
+  return typeof value.unscaled === 'number' && value.scale <= 15
+    ? decimalToFloat(value)
+    : (float8Type.parse(formatDecimal(value), CLOCKLESS_UTC) as number);
+}
+
+/** Rounding to a double first could round twice; a sticky low bit prevents that. */
+function integerToReal(value: Integer): number {
+  if (typeof value === 'number') return Math.fround(value);
+  return Math.fround(Number((value & 0xfffn) === 0n ? value : (value & ~0xfffn) | 0x800n));
+}
+
+const timestampToDate = (value: Integer): number => (isInfinite(value) ? value : dayOf(value));
+
+function output(type: TypeName): ScalarFunction {
+  const definition = definitionOf({ name: type });
+  return type === 'timestamptz'
+    ? scalar('output', [type], 'text', (context: EvalContext, value: Value) => definition.format(value, context), { ...ZONED, ...TOTAL })
+    : scalar('output', [type], 'text', (value: Value) => definition.format(value, CLOCKLESS_UTC), TOTAL);
+}
+
+export const OUTPUT_FUNCTIONS = Object.fromEntries(TYPE_NAMES.map((type) => [type, output(type)])) as Record<TypeName, ScalarFunction>;
+
+function defineTextCasts(type: TypeName, text: TypeName): void {
+  const definition = definitionOf({ name: type });
+  const context = text === 'unknown' ? 'implicit' : 'explicit';
+  if (type === 'timestamptz') {
+    define(text, type, context, ({ timeZone }: EvalContext, value: string) => definition.parse(value, new ClocklessContext(timeZone)), ZONED);
+  } else define(text, type, context, (value: string) => definition.parse(value, CLOCKLESS_UTC));
+  const { evaluate, reads } = OUTPUT_FUNCTIONS[type];
+  if (text !== 'unknown') define(type, text, 'assignment', type === 'bool' ? String : evaluate, { reads, ...TOTAL });
+}
+
+const TEXTS: readonly TypeName[] = ['text', 'varchar', 'unknown'];
+for (const type of TYPE_NAMES) {
+  define(type, type, 'implicit');
+  for (const text of TEXTS) {
+    if (!TEXTS.includes(type)) defineTextCasts(type, text);
+    else if (type !== 'unknown') define(text, type, 'implicit');
+  }
+}
+
+for (const [rank, [type, check]] of INTEGERS.entries()) {
+  const { sqlName } = definitionOf({ name: type });
+  for (const [wider] of INTEGERS.slice(rank + 1)) {
+    define(type, wider, 'implicit');
+    define(wider, type, 'assignment', check);
+  }
+  define(type, 'numeric', 'implicit', wholeDecimal, TOTAL);
+  define(type, 'float4', 'implicit', integerToReal, TOTAL);
+  define(type, 'float8', 'implicit', type === 'int8' ? Number : undefined, TOTAL);
+  define('numeric', type, 'assignment', (value: Decimal) => check(roundDecimal(value, sqlName)));
+  for (const float of ['float4', 'float8'] as const) define(float, type, 'assignment', (value: number) => check(roundFloat(value, sqlName)));
+}
+
+define('int4', 'bool', 'explicit', Boolean, TOTAL);
+define('bool', 'int4', 'explicit', Number, TOTAL);
+define('numeric', 'float4', 'implicit', (value: Decimal) => float4Type.parse(formatDecimal(value), CLOCKLESS_UTC));
+define('numeric', 'float8', 'implicit', decimalToDouble);
+define('float4', 'numeric', 'assignment', (value: number) => floatToDecimal(value, 6), TOTAL);
+define('float8', 'numeric', 'assignment', (value: number) => floatToDecimal(value, 15), TOTAL);
+define('float4', 'float8', 'implicit');
+define('float8', 'float4', 'assignment', (value: number) => inFloatRange(Math.fround(value), value));
+define('date', 'timestamp', 'implicit', dateToTimestamp);
+define('timestamp', 'date', 'assignment', timestampToDate, TOTAL);
+define('date', 'timestamptz', 'implicit', ({ timeZone }: EvalContext, date: number) => dateToTimestamp(date, zoneNamed(timeZone)), ZONED);
+define('timestamp', 'timestamptz', 'implicit', ({ timeZone }: EvalContext, local: Integer) =>
+  checkTimestamp(toInstant(local, zoneNamed(timeZone))), ZONED);
+define('timestamptz', 'timestamp', 'assignment', ({ timeZone }: EvalContext, instant: Integer) =>
+  checkTimestamp(toLocal(instant, zoneNamed(timeZone))), ZONED);
+define('timestamptz', 'date', 'assignment', ({ timeZone }: EvalContext, instant: Integer) =>
+  timestampToDate(toLocal(instant, zoneNamed(timeZone))), { ...ZONED, ...TOTAL });
+
+export const CAST_FUNCTIONS: readonly ScalarFunction[] = [...casts.values()].flatMap(({ convert }) => convert ?? []);
+
+export function findCast(from: TypeName, to: TypeName): Cast | undefined {
+  return casts.get(`cast(${from},${to})`);
+}

@@ -1,0 +1,43 @@
+import type { TypeName } from '../types/type.ts';
+import type { AggregateFunction, ScalarFunction, Signature } from './function.ts';
+
+export type Evaluate = ScalarFunction['evaluate'];
+export type Traits = Pick<ScalarFunction, 'variadic' | 'acceptsNull' | 'cannotFail' | 'reads' | 'printsArguments'>;
+export type ParameterTypes = Signature['parameters'];
+
+export const TOTAL: Traits = { cannotFail: true };
+export const ZONED: Traits = { reads: 'timeZone' };
+
+export function scalar(
+  name: string, parameters: ParameterTypes, returns: TypeName, evaluate: Evaluate, traits: Traits = {},
+): ScalarFunction {
+  return { id: `${name}(${parameters.join(',')})`, name, parameters, returns, evaluate, ...traits };
+}
+
+/** One overload for each count of arguments from `required` up. `evaluate` supplies the defaults. */
+export function withOptional(
+  name: string, parameters: ParameterTypes, required: number, returns: TypeName, evaluate: Evaluate, traits: Traits = {},
+): ScalarFunction[] {
+  return Array.from({ length: parameters.length - required + 1 }, (_, extra) =>
+    scalar(name, parameters.slice(0, required + extra), returns, evaluate, traits));
+}
+
+export function aggregate(
+  name: string, parameters: ParameterTypes, returns: TypeName, method: AggregateFunction['method'],
+): AggregateFunction {
+  return { id: `${name}(${parameters.join(',')})`, name, parameters, returns, method };
+}
+
+/** Remembers what `compute` made of recent texts. A pattern or format is nearly always the same from row to row. */
+export function cachedByText<Result>(compute: (text: string) => Result): (text: string) => Result {
+  const cache = new Map<string, Result>();
+  return (text) => {
+    let result = cache.get(text);
+    if (result === undefined) {
+      result = compute(text);
+      if (cache.size >= 64) cache.clear();
+      cache.set(text, result);
+    }
+    return result;
+  };
+}

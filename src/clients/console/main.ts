@@ -67,7 +67,8 @@ async function follow(view: string): Promise<void> {
 }
 
 function showChosenView(): void {
-  const chosen = views.find((view) => linkTo(view) === location.hash) ?? views.find((view) => view === following?.view) ?? views.at(0);
+  const chosen =
+    views.find((view) => linkTo(view) === location.hash) ?? views.find((view) => view === following?.view) ?? views.at(0);
   element('live').hidden = chosen === undefined;
   element('welcome').hidden = chosen !== undefined;
   for (const link of element('views').children) link.setAttribute('aria-current', String(link.textContent === chosen));

@@ -56,7 +56,8 @@ export class LiveTable {
   #compare(a: Row, b: Row): number {
     for (const index of this.sortColumns) {
       const [x, y] = [a[index], b[index]].map((value) => (index === this.#measure ? Number(value) : Date.parse(String(value))));
-      if (x < y || x > y) return y - x;
+      // NaN, from a value that is no time or number, counts as a tie.
+      if (y - x) return y - x;
     }
     return JSON.stringify(a).localeCompare(JSON.stringify(b));
   }
@@ -74,7 +75,14 @@ export class LiveTable {
   }
 
   #fill(cell: HTMLTableCellElement, value: Cell, column: Column): void {
-    const text = value === null ? 'null' : isTime(column) ? String(value).replace('T', ' ').replace(/(Z|\+00:00)$/, '') : String(value);
+    const text =
+      value === null
+        ? 'null'
+        : isTime(column)
+          ? String(value)
+              .replace('T', ' ')
+              .replace(/(Z|\+00:00)$/, '')
+          : String(value);
     cell.classList.toggle('null', value === null);
     if (cell.textContent === text) return;
     cell.textContent = text;

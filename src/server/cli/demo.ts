@@ -54,7 +54,8 @@ export function feedDemo(database: Database): () => Promise<void> {
   const feed = async (): Promise<void> => {
     for (; !stopped; await sleep(TICK_MS)) {
       const orders = shop.ordersWithin(Date.now(), TICK_MS);
-      if (orders.length > 0) await session.ingest('orders', Readable.from([Buffer.from(JSON.stringify(orders))]), { format: 'json' });
+      if (orders.length > 0)
+        await session.ingest('orders', Readable.from([Buffer.from(JSON.stringify(orders))]), { format: 'json' });
     }
   };
   const feeding = feed()

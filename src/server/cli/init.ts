@@ -54,7 +54,10 @@ function checkStatements(statements: readonly Statement[]): void {
 
 /** One line, as a compiler would print it. A report with no position of its own is put at its statement's `start`. */
 function locate({ path, sql }: InitFile, { code, message, detail, hint, position }: Report, start: number | undefined): string {
-  const text = [`${message} (${code})`, detail, hint].filter((part) => part !== undefined).join(' ').replace(/\s*\n\s*/g, ' ');
+  const text = [`${message} (${code})`, detail, hint]
+    .filter((part) => part !== undefined)
+    .join(' ')
+    .replace(/\s*\n\s*/g, ' ');
   const at = position ?? start;
   if (at === undefined) return `${path}: ${text}`;
   const before = Array.from(sql).slice(0, at - 1);

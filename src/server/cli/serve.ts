@@ -13,7 +13,8 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 export async function serve(flags: ServeFlags, version: string): Promise<void> {
   const init = flags.init === undefined ? undefined : await readInitFile(flags.init);
   const prepare = async (database: Database): Promise<void> => {
-    if (init) console.log((await runInitFile(database, init)) ? `Ran ${init.path}` : `Skipped ${init.path}: the database is not new`);
+    if (init)
+      console.log((await runInitFile(database, init)) ? `Ran ${init.path}` : `Skipped ${init.path}: the database is not new`);
     if (flags.demo) await createDemo(database);
   };
 

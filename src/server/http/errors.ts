@@ -48,7 +48,8 @@ export function answerTo(thrown: unknown): Answer {
 
 /** Fastify marks a request that it refuses with a status. */
 function fromFramework(error: unknown): HttpError | undefined {
-  if (!(error instanceof Error && 'statusCode' in error && typeof error.statusCode === 'number' && error.statusCode < 500)) return undefined;
+  if (!(error instanceof Error && 'statusCode' in error && typeof error.statusCode === 'number' && error.statusCode < 500))
+    return undefined;
   return new HttpError(error.statusCode, SqlState.ProtocolViolation, error.message);
 }
 

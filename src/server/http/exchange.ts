@@ -13,9 +13,13 @@ const DISCARD_MS = 60_000;
 
 /** Looks the request's media type up in `choices`. */
 export function byMediaType<T>(request: FastifyRequest, choices: ReadonlyMap<string, T>): T {
-  const [type, ...parameters] = (request.headers['content-type'] ?? '').toLowerCase().split(';').map((part) => part.trim());
+  const [type, ...parameters] = (request.headers['content-type'] ?? '')
+    .toLowerCase()
+    .split(';')
+    .map((part) => part.trim());
   const choice = choices.get(type);
-  if (choice === undefined) throw unsupportedMedia(`content type "${type}"`, `Set Content-Type to ${[...choices.keys()].join(' or ')}.`);
+  if (choice === undefined)
+    throw unsupportedMedia(`content type "${type}"`, `Set Content-Type to ${[...choices.keys()].join(' or ')}.`);
   const charset = parameters.find((parameter) => parameter.startsWith('charset='));
   if (charset !== undefined && !/^charset="?(utf-?8|us-ascii)"?$/.test(charset)) throw unsupportedMedia(charset, 'Send UTF-8.');
   return choice;
@@ -29,7 +33,8 @@ function unsupportedMedia(what: string, hint: string): HttpError {
 export function bodyOf({ raw, headers }: FastifyRequest): AsyncIterable<Buffer> {
   const encoding = headers['content-encoding']?.toLowerCase() ?? 'identity';
   if (encoding === 'identity') return chunksOf(raw, raw);
-  if (encoding !== 'gzip' && encoding !== 'x-gzip') throw unsupportedMedia(`content encoding "${encoding}"`, 'Send gzip, or plain bytes.');
+  if (encoding !== 'gzip' && encoding !== 'x-gzip')
+    throw unsupportedMedia(`content encoding "${encoding}"`, 'Send gzip, or plain bytes.');
   // An error that comes before the reading starts is thrown by the first read.
   const gunzip = createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }).on('error', () => undefined);
   finished(raw, (error) => error && gunzip.destroy(error));
@@ -47,7 +52,11 @@ async function* chunksOf(stream: Readable, request: IncomingMessage): AsyncGener
 }
 
 /** Gives `work` a session that ends with it, or as soon as the client leaves. */
-export async function withSession<T>(database: Database, reply: FastifyReply, work: (session: Session, notices: Notice[]) => Promise<T>): Promise<T> {
+export async function withSession<T>(
+  database: Database,
+  reply: FastifyReply,
+  work: (session: Session, notices: Notice[]) => Promise<T>,
+): Promise<T> {
   const notices: Notice[] = [];
   const session = database.connect({ onNotice: (notice) => notices.push(notice) });
   const leave = (): void => {

@@ -19,13 +19,20 @@ export interface IngestRoute {
 
 /** POST /v1/ingest/NAME */
 export async function postIngest(database: Database, request: FastifyRequest<IngestRoute>, reply: FastifyReply): Promise<void> {
-  const options = { format: byMediaType(request, FORMATS), skipBadRows: skipsBadRows(request.query), idempotencyKey: keyOf(request) };
+  const options = {
+    format: byMediaType(request, FORMATS),
+    skipBadRows: skipsBadRows(request.query),
+    idempotencyKey: keyOf(request),
+  };
   try {
-    const { rows, position, warnings } = await withSession(database, reply, (session) => session.ingest(request.params.name, bodyOf(request), options));
+    const { rows, position, warnings } = await withSession(database, reply, (session) =>
+      session.ingest(request.params.name, bodyOf(request), options),
+    );
     send(reply, { status: 200, json: JSON.stringify({ rows, position, warnings: warnings.map(publicReport) }) });
   } catch (error) {
     // Here the relation is the resource that the URL names.
-    if (error instanceof SqlError && error.code === SqlState.UndefinedTable) throw new HttpError(404, error.code, error.message, error.report);
+    if (error instanceof SqlError && error.code === SqlState.UndefinedTable)
+      throw new HttpError(404, error.code, error.message, error.report);
     throw error;
   }
 }
@@ -33,7 +40,8 @@ export async function postIngest(database: Database, request: FastifyRequest<Ing
 function skipsBadRows(query: JsonObject): boolean {
   checkFields(query, ['on_error']);
   const { on_error: onError = 'stop' } = query;
-  if (onError !== 'skip' && onError !== 'stop') throw new SqlError(SqlState.InvalidParameterValue, 'on_error must be "stop" or "skip"');
+  if (onError !== 'skip' && onError !== 'stop')
+    throw new SqlError(SqlState.InvalidParameterValue, 'on_error must be "stop" or "skip"');
   return onError === 'skip';
 }
 

@@ -38,14 +38,22 @@ export function parseRequest(text: string): JsonObject {
     throw badRequest(`invalid JSON: ${toSqlError(error).message}`);
   }
   if (typeof request !== 'object' || request === null || Array.isArray(request)) throw badRequest('expected a JSON object');
-  if (!Object.values(request).flat().some((value) => typeof value === 'number')) return request as JsonObject;
+  if (
+    !Object.values(request)
+      .flat()
+      .some((value) => typeof value === 'number')
+  )
+    return request as JsonObject;
 
   // The same shape, with each number as a string of its digits.
   const spelled = JSON.parse(quoteNumbers(text)) as JsonObject;
-  const exact = (value: unknown, spelling: unknown): unknown => (typeof value === 'number' ? new JsonNumber(spelling as string) : value);
+  const exact = (value: unknown, spelling: unknown): unknown =>
+    typeof value === 'number' ? new JsonNumber(spelling as string) : value;
   const fields = Object.entries(request).map(([name, value]): [string, unknown] => [
     name,
-    Array.isArray(value) ? value.map((item, index) => exact(item, (spelled[name] as unknown[])[index])) : exact(value, spelled[name]),
+    Array.isArray(value)
+      ? value.map((item, index) => exact(item, (spelled[name] as unknown[])[index]))
+      : exact(value, spelled[name]),
   ]);
   return Object.fromEntries(fields);
 }
@@ -71,7 +79,8 @@ export function sqlOf({ sql, params }: JsonObject): { sql: string; params: reado
 
 /** Each parameter is read as text of the type that the statement gives it, as a Postgres driver's would be. */
 export function argumentsOf(params: readonly unknown[], types: readonly DataType[], context: EvalContext): Arguments {
-  if (params.length !== types.length) throw badRequest(`"params" has ${params.length} values, but the statement requires ${types.length}`);
+  if (params.length !== types.length)
+    throw badRequest(`"params" has ${params.length} values, but the statement requires ${types.length}`);
   const values = params.map((param, index): Value => {
     try {
       return param === null ? null : definitionOf(types[index]).parse(textOf(param), context);

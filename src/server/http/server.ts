@@ -12,7 +12,10 @@ import { postSql } from './sql.ts';
 export const SUBSCRIBE_PATH = '/v1/subscribe';
 const HEALTH_PATH = '/healthz';
 
-const CLIENT_ERROR_STATUSES: Readonly<Record<string, number | undefined>> = { HPE_HEADER_OVERFLOW: 431, ERR_HTTP_REQUEST_TIMEOUT: 408 };
+const CLIENT_ERROR_STATUSES: Readonly<Record<string, number | undefined>> = {
+  HPE_HEADER_OVERFLOW: 431,
+  ERR_HTTP_REQUEST_TIMEOUT: 408,
+};
 
 const PREFLIGHT_HEADERS = {
   'access-control-allow-methods': 'GET, POST',
@@ -82,7 +85,8 @@ function refuseUnrouted(app: FastifyInstance, request: FastifyRequest, reply: Fa
 }
 
 function refuseMalformed(error: ConnectionError, socket: Socket): void {
-  if (socket.writable) refuse(socket, new HttpError(CLIENT_ERROR_STATUSES[error.code] ?? 400, SqlState.ProtocolViolation, error.message));
+  if (socket.writable)
+    refuse(socket, new HttpError(CLIENT_ERROR_STATUSES[error.code] ?? 400, SqlState.ProtocolViolation, error.message));
   else socket.destroy();
 }
 

@@ -54,7 +54,8 @@ async function readText(request: FastifyRequest): Promise<string> {
 }
 
 async function run(session: Session, statements: readonly Statement[], params: readonly unknown[]): Promise<Result> {
-  if (params.length > 0 && statements.length !== 1) throw new SqlError(SqlState.SyntaxError, '"params" needs exactly one statement');
+  if (params.length > 0 && statements.length !== 1)
+    throw new SqlError(SqlState.SyntaxError, '"params" needs exactly one statement');
   if (statements.some((statement) => statement.kind === 'subscribe')) {
     throw notSupported('SUBSCRIBE in /v1/sql', { hint: 'Open a WebSocket at /v1/subscribe.' });
   }
@@ -69,7 +70,9 @@ async function run(session: Session, statements: readonly Statement[], params: r
 async function resultOf(outcome: Outcome): Promise<Result> {
   if (outcome.kind === 'done') return { ...NO_RESULT, command: outcome.tag };
   if (outcome.kind !== 'rows') {
-    throw notSupported('COPY in /v1/sql', { hint: 'Load rows at /v1/ingest, read them with SELECT, or follow them at /v1/subscribe.' });
+    throw notSupported('COPY in /v1/sql', {
+      hint: 'Load rows at /v1/ingest, read them with SELECT, or follow them at /v1/subscribe.',
+    });
   }
   const print = rowPrinter(outcome.columns);
   const parts: string[] = [];

@@ -1,4 +1,12 @@
-import { type DataType, definitionOf, type EvalContext, type Report, type ResultColumn, type Row, type Session } from '../database/index.ts';
+import {
+  type DataType,
+  definitionOf,
+  type EvalContext,
+  type Report,
+  type ResultColumn,
+  type Row,
+  type Session,
+} from '../database/index.ts';
 import { Outbox } from './outbox.ts';
 
 export const PROTOCOL_3_0 = 3 << 16;
@@ -87,7 +95,10 @@ export class Backend extends Outbox {
       const { oid, size } = definitionOf(type);
       // The zeroes are the table and column that this one comes from: none is named.
       this.string(name).int32(0).int16(0);
-      this.int32(oid).int16(size).int32(type.modifier ?? -1).int16(formats[index] ? 1 : 0);
+      this.int32(oid)
+        .int16(size)
+        .int32(type.modifier ?? -1)
+        .int16(formats[index] ? 1 : 0);
     }
     this.end();
   }

@@ -67,9 +67,15 @@ export class Connection {
     this.#timer = setTimeout(() => this.#socket.destroy(), LINGER_MS);
   }
 
-  async #startUp(processId: number, { database, scram, startupTimeoutMs, onCancelRequest }: ConnectionOptions): Promise<Session | undefined> {
+  async #startUp(
+    processId: number,
+    { database, scram, startupTimeoutMs, onCancelRequest }: ConnectionOptions,
+  ): Promise<Session | undefined> {
     const backend = this.#backend;
-    this.#timer = setTimeout(() => this.end(new SqlError(SqlState.QueryCanceled, 'canceling startup due to timeout')), startupTimeoutMs);
+    this.#timer = setTimeout(
+      () => this.end(new SqlError(SqlState.QueryCanceled, 'canceling startup due to timeout')),
+      startupTimeoutMs,
+    );
     const request = await readStartup(this.#socket, this.#inbox, backend);
     if (request.kind === 'cancel') {
       onCancelRequest(request);

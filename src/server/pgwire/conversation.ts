@@ -103,7 +103,8 @@ export class Conversation {
     const sql = fields.string();
     const oids = fields.list(() => fields.int32());
     fields.end();
-    if (this.#statements.has(name)) throw new SqlError(SqlState.DuplicatePreparedStatement, `prepared statement "${name}" already exists`);
+    if (this.#statements.has(name))
+      throw new SqlError(SqlState.DuplicatePreparedStatement, `prepared statement "${name}" already exists`);
     this.#statements.set(name, prepare(this.#channel.session, name, sql, oids));
     this.#channel.backend.parseComplete();
   }

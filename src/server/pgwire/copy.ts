@@ -5,7 +5,11 @@ import { Fields } from './fields.ts';
 import type { Inbox } from './inbox.ts';
 
 /** Feeds CopyData to the load, reading the next only when the last has been taken. Returns the command tag. */
-export async function copyIn({ binary, width, load }: Extract<Outcome, { kind: 'copyIn' }>, inbox: Inbox, backend: Backend): Promise<string> {
+export async function copyIn(
+  { binary, width, load }: Extract<Outcome, { kind: 'copyIn' }>,
+  inbox: Inbox,
+  backend: Backend,
+): Promise<string> {
   backend.copyInResponse(binary, width);
   backend.flush();
   for (;;) {
@@ -23,7 +27,10 @@ export async function copyIn({ binary, width, load }: Extract<Outcome, { kind: '
       case 'S':
         break;
       default:
-        throw new FatalError(SqlState.ProtocolViolation, `unexpected message type 0x${type.charCodeAt(0).toString(16)} during COPY from stdin`);
+        throw new FatalError(
+          SqlState.ProtocolViolation,
+          `unexpected message type 0x${type.charCodeAt(0).toString(16)} during COPY from stdin`,
+        );
     }
   }
 }

@@ -33,7 +33,8 @@ export class Inbox {
   async startupPacket(): Promise<Buffer> {
     await this.#fill(4);
     const length = this.#take(4).readInt32BE();
-    if (length < 8 || length > MAX_STARTUP_BYTES) throw new FatalError(SqlState.ProtocolViolation, 'invalid length of startup packet');
+    if (length < 8 || length > MAX_STARTUP_BYTES)
+      throw new FatalError(SqlState.ProtocolViolation, 'invalid length of startup packet');
     await this.#fill(length - 4);
     return this.#take(length - 4);
   }
@@ -43,9 +44,11 @@ export class Inbox {
     const header = this.#take(5);
     const type = String.fromCharCode(header.readUInt8());
     const length = header.readInt32BE(1) - 4;
-    if (!FRONTEND_TYPES.has(type)) throw new FatalError(SqlState.ProtocolViolation, `invalid frontend message type ${header.readUInt8()}`);
+    if (!FRONTEND_TYPES.has(type))
+      throw new FatalError(SqlState.ProtocolViolation, `invalid frontend message type ${header.readUInt8()}`);
     if (length < 0) throw new FatalError(SqlState.ProtocolViolation, 'invalid message length');
-    if (length > limit) throw new FatalError(SqlState.ProgramLimitExceeded, `message of ${length} bytes exceeds the limit of ${limit}`);
+    if (length > limit)
+      throw new FatalError(SqlState.ProgramLimitExceeded, `message of ${length} bytes exceeds the limit of ${limit}`);
     if (this.#size < length) await this.#fill(length);
     return { type, body: this.#take(length) };
   }

@@ -1,4 +1,13 @@
-import { type Arguments, type Outcome, type ResultColumn, type Row, type Session, SqlError, SqlState, type Statement } from '../database/index.ts';
+import {
+  type Arguments,
+  type Outcome,
+  type ResultColumn,
+  type Row,
+  type Session,
+  SqlError,
+  SqlState,
+  type Statement,
+} from '../database/index.ts';
 import type { Backend, Formats } from './backend.ts';
 import { copyIn, copyOut } from './copy.ts';
 import type { Inbox } from './inbox.ts';
@@ -63,7 +72,10 @@ export class Portal {
   /** Only a result of rows can be read on, and only while its transaction is sound. */
   checkResumable(name: string): void {
     if (this.#channel.session.status === 'failed') {
-      throw new SqlError(SqlState.InFailedSqlTransaction, 'current transaction is aborted, commands ignored until end of transaction block');
+      throw new SqlError(
+        SqlState.InFailedSqlTransaction,
+        'current transaction is aborted, commands ignored until end of transaction block',
+      );
     }
     if (this.#outcome?.kind !== 'rows') throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `portal "${name}" cannot be run`);
   }

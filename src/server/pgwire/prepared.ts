@@ -48,7 +48,9 @@ export function bind(prepared: Prepared, portal: string, fields: Fields, context
 
   const { name, statement, parameters: types, columns } = prepared;
   if (parameters.length !== types.length) {
-    throw protocolViolation(`bind message supplies ${parameters.length} parameters, but prepared statement "${name}" requires ${types.length}`);
+    throw protocolViolation(
+      `bind message supplies ${parameters.length} parameters, but prepared statement "${name}" requires ${types.length}`,
+    );
   }
   const binary = formatsOf(parameterCodes, types.length, 'parameter');
   const values = parameters.map((bytes, index): Value => {
@@ -65,7 +67,8 @@ export function bind(prepared: Prepared, portal: string, fields: Fields, context
 
 /** No code means text, and a single one goes for all. */
 function formatsOf(codes: readonly number[], count: number, what: 'parameter' | 'result'): Formats {
-  if (codes.length > 1 && codes.length !== count) throw protocolViolation(`bind message has ${codes.length} ${what} formats but needs ${count}`);
+  if (codes.length > 1 && codes.length !== count)
+    throw protocolViolation(`bind message has ${codes.length} ${what} formats but needs ${count}`);
   const unknown = codes.find((code) => code > 1);
   if (unknown !== undefined) throw new SqlError(SqlState.InvalidParameterValue, `unsupported format code: ${unknown}`);
   return codes.length === 1 ? new Array<boolean>(count).fill(codes[0] === 1) : codes.map((code) => code === 1);
@@ -73,8 +76,11 @@ function formatsOf(codes: readonly number[], count: number, what: 'parameter' | 
 
 /** A driver decodes rows by the description it first got. Some prepare the statement anew when they see this routine. */
 export function checkSameColumns(described: readonly ResultColumn[] = [], actual: readonly ResultColumn[] = []): void {
-  const same = ({ name, type }: ResultColumn, index: number): boolean => name === actual[index].name && type.name === actual[index].type.name;
+  const same = ({ name, type }: ResultColumn, index: number): boolean =>
+    name === actual[index].name && type.name === actual[index].type.name;
   if (described.length !== actual.length || !described.every(same)) {
-    throw new SqlError(SqlState.FeatureNotSupported, 'cached plan must not change result type', { routine: 'RevalidateCachedQuery' });
+    throw new SqlError(SqlState.FeatureNotSupported, 'cached plan must not change result type', {
+      routine: 'RevalidateCachedQuery',
+    });
   }
 }

@@ -77,7 +77,12 @@ function parseOptions(options: string): Record<string, string> {
 }
 
 /** An unknown user goes through the same exchange, and gets the same error, as a wrong password. */
-export async function authenticate({ user, database }: StartupMessage, scram: Scram, inbox: Inbox, backend: Backend): Promise<void> {
+export async function authenticate(
+  { user, database }: StartupMessage,
+  scram: Scram,
+  inbox: Inbox,
+  backend: Backend,
+): Promise<void> {
   const ask = async (): Promise<Buffer> => {
     backend.flush();
     const { type, body } = await inbox.message(MAX_STARTUP_BYTES);

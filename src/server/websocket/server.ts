@@ -63,7 +63,8 @@ export function serveSubscriptions(http: Server, database: Database, access: Acc
 function declineUpgrade(http: Server, request: IncomingMessage, socket: Duplex, head: Buffer): void {
   const lines = [`${request.method} ${request.url} HTTP/${request.httpVersion}`];
   for (let index = 0; index < request.rawHeaders.length; index += 2) {
-    if (request.rawHeaders[index].toLowerCase() !== 'upgrade') lines.push(`${request.rawHeaders[index]}: ${request.rawHeaders[index + 1]}`);
+    if (request.rawHeaders[index].toLowerCase() !== 'upgrade')
+      lines.push(`${request.rawHeaders[index]}: ${request.rawHeaders[index + 1]}`);
   }
   socket.unshift(Buffer.concat([Buffer.from(`${lines.join('\r\n')}\r\n\r\n`, 'latin1'), head]));
   http.emit('connection', socket);

@@ -1,7 +1,16 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { notSupported, type Position, type Session, SqlError, SqlState, type Subscription, toSqlError } from '../database/index.ts';
-import { argumentsOf, badRequest, checkFields, JsonNumber, type JsonObject, parseRequest, publicReport, sqlOf } from '../http/json.ts';
+import {
+  argumentsOf,
+  badRequest,
+  checkFields,
+  JsonNumber,
+  type JsonObject,
+  parseRequest,
+  publicReport,
+  sqlOf,
+} from '../http/json.ts';
 import { drained } from '../pgwire/drain.ts';
 import { messagesOf } from './feed.ts';
 
@@ -73,7 +82,8 @@ export class Subscriber {
       id = idOf(message);
       if (message.type === 'subscribe') this.#subscribe(required(id), message);
       else if (message.type === 'unsubscribe') this.#unsubscribe(required(id));
-      else if (message.type === 'auth') throw notSupported('authentication by token', { hint: 'Use Basic authentication on the upgrade.' });
+      else if (message.type === 'auth')
+        throw notSupported('authentication by token', { hint: 'Use Basic authentication on the upgrade.' });
       else throw badRequest('"type" must be "subscribe" or "unsubscribe"');
     } catch (error) {
       // An error with an id says that its subscription has ended, which a bad message must not bring about.

@@ -4,14 +4,21 @@ import type { TypeName } from '../types/type.ts';
 import { aggregates } from './aggregates.ts';
 import { CAST_FUNCTIONS, OUTPUT_FUNCTIONS } from './casts.ts';
 import { datetimeArithmetic } from './datetime-arithmetic.ts';
+import { datetimeFields } from './datetime-fields.ts';
+import { datetimeFromChar } from './datetime-from-char.ts';
+import { datetimeFunctions } from './datetime-functions.ts';
+import { datetimeToChar } from './datetime-to-char.ts';
 import { floatFunctions } from './float-functions.ts';
 import type { AggregateFunction, ScalarFunction, Signature } from './function.ts';
+import { generalFunctions } from './general-functions.ts';
 import { integerFunctions } from './integer-functions.ts';
 import { intervalFunctions } from './interval-functions.ts';
 import { likeFunctions } from './like.ts';
+import { numberToChar } from './number-to-char.ts';
 import { numericFunctions } from './numeric-functions.ts';
 import { bestOverloads } from './overloads.ts';
 import { regexFunctions } from './regex-functions.ts';
+import { textFormatting } from './text-formatting.ts';
 import { textFunctions } from './text-functions.ts';
 
 export { findCast } from './casts.ts';
@@ -20,12 +27,19 @@ export { commonType, comparisonType } from './overloads.ts';
 /** Every function and operator that SQL can name. */
 export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
   ...datetimeArithmetic,
+  ...datetimeFields,
+  ...datetimeFromChar,
+  ...datetimeFunctions,
+  ...datetimeToChar,
   ...floatFunctions,
+  ...generalFunctions,
   ...integerFunctions,
   ...intervalFunctions,
   ...likeFunctions,
+  ...numberToChar,
   ...numericFunctions,
   ...regexFunctions,
+  ...textFormatting,
   ...textFunctions,
 ];
 

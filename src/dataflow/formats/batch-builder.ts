@@ -63,6 +63,7 @@ export class BatchBuilder {
     if (this.columns) this.#write(this.columns, values);
     else this.#length = this.#firstRows.push(values);
     this.#bytes += bytes;
+    for (let index = 0; index < values.length; index++) if (given[index] === undefined) this.#bytes += textLength(values[index]);
     this.#cutIfFull();
   }
 
@@ -114,11 +115,14 @@ export class BatchBuilder {
   /** False if the row is bad, which the slow path then reports. */
   #fill(omitted: readonly number[]): boolean {
     try {
+      let bytes = 0;
       for (const index of omitted) {
         const value = this.#fallback(index);
         if (value === null && this.#options.fields[index].notNull) return false;
         this.columns![index].set(this.#length, value);
+        bytes += textLength(value);
       }
+      this.#bytes += bytes;
       return true;
     } catch (error) {
       if (error instanceof SqlError) return false;
@@ -129,9 +133,7 @@ export class BatchBuilder {
   #fallback(index: number): Value {
     const { name, fallback } = this.#options.fields[index];
     try {
-      const value = fallback ? fallback() : null;
-      if (typeof value === 'string') this.#bytes += value.length;
-      return value;
+      return fallback ? fallback() : null;
     } catch (error) {
       throw error instanceof SqlError ? error.with({ column: name }) : error;
     }
@@ -157,8 +159,7 @@ export class BatchBuilder {
   }
 
   #cutIfFull(): void {
-    if (this.#length > 0 && (this.#length >= this.#maxRows || this.#bytes >= BATCH_BYTES)) this.#cut();
-    if (this.#length === 0) this.#bytes = 0;
+    if (this.#length >= this.#maxRows || this.#bytes >= BATCH_BYTES) this.#cut();
   }
 
   #cut(): void {
@@ -180,8 +181,14 @@ export class BatchBuilder {
       value === null ? 'null' : clip(definitionOf(fields[i].type).format(value, context), FAILING_VALUE_BYTES),
     );
     const message = `null value in column "${column}" of relation "${relation}" violates not-null constraint`;
-    return new SqlError(SqlState.NotNullViolation, message, { detail: `Failing row contains (${shown.join(', ')}).`, table: relation, column });
+    const detail = `Failing row contains (${shown.join(', ')}).`;
+    return new SqlError(SqlState.NotNullViolation, message, { detail, table: relation, column });
   }
+}
+
+/** What a fallback adds to a batch beyond the bytes of the input. */
+function textLength(value: Value): number {
+  return typeof value === 'string' ? value.length : 0;
 }
 
 function rowPlaces(options: DecoderOptions, runs: readonly LineRun[]): (row: number) => string {

@@ -2,7 +2,7 @@ import type { DataType, EvalContext } from '../../sql/types/type.ts';
 import type { Value } from '../../sql/types/value.ts';
 import { type Column, NumberColumn, ValueColumn } from '../batch/column.ts';
 import { scanBoolean, scanFloat, scanInteger } from './scan-numbers.ts';
-import { scanDate, scanTimestamp, type TimestampRules } from './scan-times.ts';
+import { scanDate, type TimestampRules, TimestampScanner } from './scan-times.ts';
 import { TextBuilder } from './text-builder.ts';
 import { DECLINED, type Stops, type Window } from './window.ts';
 
@@ -152,15 +152,15 @@ class DateBuilder extends NumberBuilder implements ColumnBuilder {
 
 class TimestampBuilder extends NumberBuilder implements ColumnBuilder {
   readonly kind = 'timestamp';
-  readonly #rules: TimestampRules;
+  readonly #scanner: TimestampScanner;
 
   constructor(rules: TimestampRules) {
     super();
-    this.#rules = rules;
+    this.#scanner = new TimestampScanner(rules);
   }
 
   scan(window: Window, start: number, row: number): number {
-    return scanTimestamp(window.bytes, start, this.numbers, row, this.#rules);
+    return this.#scanner.scan(window, start, this.numbers, row);
   }
 }
 

@@ -7,17 +7,10 @@ const MAX_WARNINGS = 20;
 /** The field that each name of a CSV header stands for, or −1. */
 export function matchHeader(names: readonly string[], { fields, relation }: DecoderOptions): number[] {
   const taken = new Set<number | string>();
+  const exact = new Map(fields.map((field, index) => [field.name, index]));
+  const foldedNames = fields.map((field) => fold(field.name));
   const matches = names.map((name) => {
-    let index = fields.findIndex((field) => field.name === name);
-    if (index < 0) {
-      const folded = fold(name);
-      index = fields.findIndex((field) => fold(field.name) === folded);
-      if (index !== fields.findLastIndex((field) => fold(field.name) === folded)) {
-        throw new SqlError(SqlState.AmbiguousColumn, `header column "${clip(name)}" is ambiguous`, {
-          hint: 'Spell it exactly as the column is named.',
-        });
-      }
-    }
+    const index = exact.get(name) ?? matchLoosely(name, foldedNames);
     const column = index < 0 ? clip(name) : fields[index].name;
     if (taken.has(index < 0 ? name : index)) {
       throw new SqlError(SqlState.DuplicateColumn, `column "${column}" appears more than once in the header`, { column });
@@ -35,6 +28,15 @@ export function matchHeader(names: readonly string[], { fields, relation }: Deco
   return matches;
 }
 
+function matchLoosely(name: string, foldedNames: readonly string[]): number {
+  const folded = fold(name);
+  const index = foldedNames.indexOf(folded);
+  if (index < 0 || index === foldedNames.lastIndexOf(folded)) return index;
+  throw new SqlError(SqlState.AmbiguousColumn, `header column "${clip(name)}" is ambiguous`, {
+    hint: 'Spell it exactly as the column is named.',
+  });
+}
+
 /** Warns once of each name in the input that is no column. */
 export class UnknownNames {
   readonly #options: DecoderOptions;
@@ -44,8 +46,10 @@ export class UnknownNames {
     this.#options = options;
   }
 
-  warn(name: string, line: number): void {
-    if (this.#seen.size > MAX_WARNINGS || this.#seen.has(name)) return;
+  warn(fullName: string, line: number): void {
+    if (this.#seen.size > MAX_WARNINGS || this.#seen.has(fullName)) return;
+    const name = clip(fullName);
+    if (this.#seen.has(name)) return;
     this.#seen.add(name);
     const { fields, relation, notify } = this.#options;
     const warning = { severity: 'WARNING', code: SqlState.Warning, where: placeOf(this.#options, line) } as const;
@@ -54,7 +58,7 @@ export class UnknownNames {
     const similar = fields.find((field) => fold(field.name) === folded);
     notify({
       ...warning,
-      message: `column "${clip(name)}" of relation "${relation}" does not exist, so its values are ignored`,
+      message: `column "${name}" of relation "${relation}" does not exist, so its values are ignored`,
       hint: similar && `Perhaps you meant "${similar.name}".`,
     });
   }

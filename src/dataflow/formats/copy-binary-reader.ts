@@ -5,7 +5,7 @@ import type { Value } from '../../sql/types/value.ts';
 import { LF, standsAt } from './ascii.ts';
 import type { BatchBuilder, Layout } from './batch-builder.ts';
 import type { DecoderOptions } from './decoder.ts';
-import { badFormat, locate } from './input-errors.ts';
+import { badEncoding, badFormat, findBadEncoding, locate } from './input-errors.ts';
 import { INCOMPLETE, type Progress, type RecordReader } from './record-decoder.ts';
 
 export const BINARY_SIGNATURE = Buffer.from('PGCOPY\n\xff\r\n\0', 'latin1');
@@ -115,6 +115,8 @@ function decodeValue(bytes: Buffer, type: DataType): Value {
   if (definition.size >= 0 && bytes.length > definition.size) {
     throw new SqlError(SqlState.InvalidBinaryRepresentation, 'incorrect binary data format');
   }
+  const bad = definition.category === 'string' ? findBadEncoding(bytes) : -1;
+  if (bad >= 0) throw badEncoding(bytes, bad);
   const value = definition.decodeBinary(bytes);
   const { modifier = -1 } = type;
   return modifier >= 0 && definition.applyModifier ? definition.applyModifier(value, modifier, false) : value;

@@ -1,7 +1,7 @@
 import type { CopyOptions } from '../../sql/plan/command.ts';
 import { parseValue } from '../../sql/types/catalog.ts';
 import type { Value } from '../../sql/types/value.ts';
-import { LF } from './ascii.ts';
+import { countLineBreaks, LF } from './ascii.ts';
 import type { BatchBuilder, Layout } from './batch-builder.ts';
 import { type CopyLine, CopyLines } from './copy-lines.ts';
 import type { DecoderOptions } from './decoder.ts';
@@ -33,7 +33,11 @@ export class CopyReader implements RecordReader {
       escape: copy.escape.charCodeAt(0),
       nullText: Buffer.from(copy.nullText),
     };
-    this.#slots = columns.map((field, i) => ({ field, forceNotNull: copy.forceNotNull.includes(i), forceNull: copy.forceNull.includes(i) }));
+    this.#slots = columns.map((field, i) => ({
+      field,
+      forceNotNull: copy.forceNotNull.includes(i),
+      forceNull: copy.forceNull.includes(i),
+    }));
     this.#lines = new CopyLines(this.#dialect);
     this.#fields = new FieldReader(this.#dialect);
     this.#awaitedHeader = copy.header;
@@ -50,11 +54,14 @@ export class CopyReader implements RecordReader {
     if (this.#ended) return bytes.length;
     const found = this.#findLine(bytes, start, progress, last);
     if (!found) return INCOMPLETE;
-    const line = this.#rows.line + progress.count;
+    const firstLine = this.#rows.line;
+    const line = firstLine + progress.count;
     this.#rows.line = line + 1;
     this.#ended = found.final;
     const record = bytes.subarray(start, found.final ? found.end : found.next);
-    if (this.#awaitedHeader) this.#readHeader(record, found.end - start, line);
+    const bad = findBadEncoding(record);
+    if (bad >= 0) this.#rejectEncoding(record, bad, Math.min(line, firstLine + countLineBreaks(record, 0, bad)));
+    else if (this.#awaitedHeader) this.#readHeader(record, found.end - start, line);
     else if (record.length > 0) this.#readRow(record, found.end - start, line);
     return found.next;
   }
@@ -71,11 +78,15 @@ export class CopyReader implements RecordReader {
     }
   }
 
+  #rejectEncoding(record: Buffer, bad: number, line: number): void {
+    const error = locate(badEncoding(record, bad), this.#options, { line });
+    if (this.#awaitedHeader) throw error;
+    this.#rows.reject(error.with({ column: this.#columnAt(this.#fields.split(record, 0, bad).texts.length - 1) }));
+  }
+
   #readHeader(record: Buffer, end: number, line: number): void {
     const mustMatch = this.#awaitedHeader === 'match';
     this.#awaitedHeader = false;
-    const bad = findBadEncoding(record);
-    if (bad >= 0) throw locate(badEncoding(record, bad), this.#options, { line });
     if (!mustMatch) return;
     try {
       const names = this.#split(record, end);
@@ -95,11 +106,6 @@ export class CopyReader implements RecordReader {
 
   #readRow(record: Buffer, end: number, line: number): void {
     const { fields, context } = this.#options;
-    const bad = findBadEncoding(record);
-    if (bad >= 0) {
-      const column = this.#columnAt(this.#fields.split(record, 0, bad).texts.length - 1);
-      return this.#rows.reject(locate(badEncoding(record, bad).with({ column }), this.#options, { line }));
-    }
     let inColumn: Place | undefined;
     try {
       const texts = this.#split(record, end);

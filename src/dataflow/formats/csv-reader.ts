@@ -33,8 +33,10 @@ export class CsvReader implements RecordReader {
   }
 
   read(bytes: Buffer, start: number, progress: Progress, last: boolean): number {
-    const end = findRecordEnd(bytes, start, progress);
+    let end = findRecordEnd(bytes, start, progress);
     if (!last && (end === bytes.length || (bytes[end] === CR && end + 1 === bytes.length))) return INCOMPLETE;
+    // A quote that is never closed spoils only its own line.
+    if (progress.quoted) end = endOfLine(bytes, start + progress.opened);
     const record = bytes.subarray(start, end);
     const { line } = this.#rows;
     this.#rows.line += countLineBreaks(record, 0, record.length) + 1;
@@ -112,11 +114,19 @@ function findRecordEnd(bytes: Buffer, start: number, progress: Progress): number
     const byte = bytes[at];
     if (!quoted && (byte === LF || byte === CR)) break;
     const closes: boolean = byte === QUOTE && quoted;
-    if (byte === QUOTE) quoted = !quoted && (justClosed || at === start || bytes[at - 1] === COMMA);
+    const opens: boolean = byte === QUOTE && !quoted && (at === start || bytes[at - 1] === COMMA);
+    if (opens) progress.opened = at - start;
+    if (byte === QUOTE) quoted = opens || justClosed;
     justClosed = closes;
   }
   progress.searched = at - start;
   progress.quoted = quoted;
   progress.escaped = justClosed;
+  return at;
+}
+
+function endOfLine(bytes: Buffer, start: number): number {
+  let at = start;
+  while (at < bytes.length && bytes[at] !== LF && bytes[at] !== CR) at++;
   return at;
 }

@@ -30,7 +30,7 @@ export function forced(text: string | null, slot: Slot, dialect: Dialect): strin
 
 /**
  * The fast path of COPY's text format and of CSV, for rows of one line; none if the dialect does not suit it.
- * A field that its column's scanner cannot read is tried as NULL, then as a plain value in quotes, then by its type's parser.
+ * A field that its column's scanner cannot read is tried as a plain value in quotes, then as NULL, then by its type's parser.
  */
 export function delimitedLayouts(shape: LineShape, columns: readonly ColumnBuilder[], options: DecoderOptions): Layout[] {
   const { dialect, slots } = shape;
@@ -41,7 +41,7 @@ export function delimitedLayouts(shape: LineShape, columns: readonly ColumnBuild
     const goesOn = last ? `bytes[end] !== ${LF} && bytes[end] !== ${CR}` : 'bytes[end] !== delimiter';
     return `
       // ${builder?.kind ?? 'ignored'}
-      end = bytes[at] === nullStart ? at : column${index}.scan(window, at, row, stops);
+      end = bytes[at] === nullStart && unusual.isNull(bytes, at) ? at : column${index}.scan(window, at, row, stops);
       if (end <= at || (${goesOn})) {
         end = unusual.read(window, at, row, ${index});
         if (end < 0 || (${goesOn})) return ${DECLINED};
@@ -90,16 +90,21 @@ class UnusualFields {
     this.#quotedStops = stopsAt(shape.dialect.quote, shape.dialect.escape);
   }
 
+  isNull(bytes: Buffer, start: number): boolean {
+    const { nullText } = this.#shape.dialect;
+    return standsAt(bytes, start, nullText) && this.#endsField(bytes[start + nullText.length]);
+  }
+
   /** Returns the end of the field, or DECLINED. */
   read(window: Window, start: number, row: number, index: number): number {
     const { bytes } = window;
     const { dialect, slots } = this.#shape;
-    if (dialect.kind !== 'text' && bytes[start] === dialect.quote && !slots[index].forceNull) {
+    if (dialect.kind !== 'text' && bytes[start] === dialect.quote) {
       const end = (this.#builders[index] ?? ignoredValue).scan(window, start + 1, row, this.#quotedStops);
-      if (end !== DECLINED && bytes[end] === dialect.quote && this.#endsField(bytes[end + 1])) return end + 1;
+      const mayBeNull = slots[index].forceNull && end - start - 1 === dialect.nullText.length;
+      if (end !== DECLINED && !mayBeNull && bytes[end] === dialect.quote && this.#endsField(bytes[end + 1])) return end + 1;
     }
-    const nullEnd = start + dialect.nullText.length;
-    if (standsAt(bytes, start, dialect.nullText) && this.#endsField(bytes[nullEnd])) return this.#set(null, row, index) ? nullEnd : DECLINED;
+    if (this.isNull(bytes, start)) return this.#set(null, row, index) ? start + dialect.nullText.length : DECLINED;
 
     const text = this.#reader.read(bytes, start, bytes.length);
     const { end, problem } = this.#reader;

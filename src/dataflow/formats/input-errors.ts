@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { SqlError, SqlState } from '../../sql/errors.ts';
+import { type Report, SqlError, SqlState } from '../../sql/errors.ts';
 import type { DecoderOptions } from './decoder.ts';
 import { isText } from './window.ts';
 
@@ -42,7 +42,7 @@ export function excerpt(bytes: Buffer, start: number, end: number): string {
   return bytes.toString('utf8', start, Math.min(end, start + SHOWN_BYTES + 4));
 }
 
-export function badFormat(message: string, extras?: { readonly detail?: string; readonly hint?: string; readonly column?: string }): SqlError {
+export function badFormat(message: string, extras?: Pick<Report, 'detail' | 'hint' | 'column'>): SqlError {
   return new SqlError(SqlState.BadCopyFileFormat, message, extras);
 }
 

@@ -149,7 +149,8 @@ export class JsonCursor {
     }
     if (unit < 0xd800 || unit > 0xdfff) return;
     const mayPair = unit < 0xdc00 && bytes[this.at] === BACKSLASH && bytes[++this.at] === LETTER_U;
-    if (!mayPair || (this.#takeCodeUnit() & 0xfc00) !== 0xdc00) throw invalidJson('Unicode surrogates must come in pairs, high before low.');
+    if (mayPair && (this.#takeCodeUnit() & 0xfc00) === 0xdc00) return;
+    throw invalidJson('Unicode surrogates must come in pairs, high before low.');
   }
 
   /** Passes the `u` and the digits of an escape. */

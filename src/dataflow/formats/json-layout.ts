@@ -31,7 +31,12 @@ export function framesOf(record: Buffer, members: readonly Member[]): Buffer[] {
  *
  * Requires: no field is among the members twice.
  */
-export function jsonLayout(frames: readonly Buffer[], fields: readonly number[], columns: readonly ColumnBuilder[], options: DecoderOptions): Layout {
+export function jsonLayout(
+  frames: readonly Buffer[],
+  fields: readonly number[],
+  columns: readonly ColumnBuilder[],
+  options: DecoderOptions,
+): Layout {
   const builders = fields.map((field): ColumnBuilder | undefined => columns[field]);
   const steps = builders.map(
     (builder, index) => `

@@ -1,4 +1,4 @@
-import { SqlError } from '../../sql/errors.ts';
+import { SqlError, SqlState } from '../../sql/errors.ts';
 import type { Value } from '../../sql/types/value.ts';
 import { CLOSE_BRACE, COMMA, countLineBreaks, LF, OPEN_BRACE, OPEN_BRACKET, QUOTE } from './ascii.ts';
 import type { BatchBuilder, Layout } from './batch-builder.ts';
@@ -9,6 +9,7 @@ import { isJsonSpace, JsonCursor, jsonString } from './json-cursor.ts';
 import { framesOf, jsonLayout, type Member } from './json-layout.ts';
 import { jsonValue } from './json-value.ts';
 
+const MAX_MEMBERS = 100_000;
 const MAX_LAYOUTS = 8;
 const MAX_LAYOUT_MEMBERS = 500;
 const MAX_LAYOUT_BYTES = 2 ** 16;
@@ -66,6 +67,7 @@ export class JsonObjects {
         cursor.skipValue();
         this.#current = undefined;
         members.push({ key, field, start, end: cursor.at });
+        if (members.length > MAX_MEMBERS) throw new SqlError(SqlState.TooManyColumns, `a row has more than ${MAX_MEMBERS} keys`);
       } while (cursor.take(COMMA));
       cursor.expect(CLOSE_BRACE, '"," or "}"');
     }
@@ -120,7 +122,8 @@ export class JsonObjects {
 
   #learn(record: Buffer, members: readonly Member[]): void {
     const { columns } = this.#rows;
-    if (!columns || this.layouts.length === MAX_LAYOUTS || members.length > MAX_LAYOUT_MEMBERS || record.length > MAX_LAYOUT_BYTES) return;
+    if (!columns || this.layouts.length === MAX_LAYOUTS) return;
+    if (members.length > MAX_LAYOUT_MEMBERS || record.length > MAX_LAYOUT_BYTES) return;
     const frames = framesOf(record, members);
     const signature = frames.map((frame) => frame.toString('latin1')).join('\0');
     if (this.#learned.has(signature) || new Set(members.map((member) => member.key)).size < members.length) return;

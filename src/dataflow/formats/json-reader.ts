@@ -75,7 +75,8 @@ export class JsonReader implements RecordReader {
     if (expects === 'body') return cursor.peek() === OPEN_BRACE ? undefined : cursor.unexpected(EXPECTED.body);
     if (expects === 'nextElement' && !cursor.take(COMMA)) return cursor.unexpected(EXPECTED.nextElement);
     const first = cursor.peek();
-    return first < 0 || first === COMMA || first === CLOSE_BRACKET || first === CLOSE_BRACE ? cursor.unexpected('an object') : undefined;
+    const isMissing = first < 0 || first === COMMA || first === CLOSE_BRACKET || first === CLOSE_BRACE;
+    return isMissing ? cursor.unexpected('an object') : undefined;
   }
 
   /** A record ends with the bracket that closes its element or that opens or closes the array, or before the comma after a scalar. */

@@ -25,7 +25,7 @@ export function jsonValue(bytes: Buffer, start: number, end: number, type: DataT
   const isNumber = first === MINUS || isDigit(first);
   if (isNumber && category === 'datetime') {
     throw new SqlError(SqlState.InvalidDatetimeFormat, `invalid input syntax for type ${sqlName}: "${text}"`, {
-      hint: 'A number could count seconds or milliseconds. Send an ISO 8601 string, or load it into a bigint column and use to_timestamp().',
+      hint: 'A number could count seconds or milliseconds. Send an ISO 8601 string, or load the number into a bigint column.',
     });
   }
   return parseValue(isNumber && INTEGER_TYPES.has(type.name) ? spellWhole(text) : text, type, context);
@@ -33,8 +33,8 @@ export function jsonValue(bytes: Buffer, start: number, end: number, type: DataT
 
 /** Spells a whole number such as 1.0 or 1e3 in plain digits, without rounding. Leaves any other as it is. */
 function spellWhole(number: string): string {
+  if (!/[.e]/i.test(number)) return number;
   const [, sign, whole, fraction = '', exponent = '0'] = /^(-?)(\d+)(?:\.(\d+))?(?:e(.+))?$/i.exec(number)!;
-  if (sign.length + whole.length === number.length) return number;
   const digits = whole + fraction;
   const first = digits.search(/[1-9]/);
   if (first < 0) return '0';

@@ -18,6 +18,8 @@ export const INCOMPLETE = -1;
 export class Progress {
   searched = 0;
   quoted = false;
+  /** How far into the record the last quoted CSV field began. */
+  opened = 0;
   escaped = false;
   /** More than white space and a comma has come. */
   begun = false;

@@ -10,8 +10,11 @@ const FALSE = Buffer.from('false');
 export function scanInteger(bytes: Buffer, start: number, out: Float64Array, row: number, max: number): number {
   const first = bytes[start] === MINUS ? start + 1 : start;
   let at = first;
+  let digit = bytes[at] ^ 0x30;
+  // Nine digits fit an int32, whose arithmetic is quicker.
   let value = 0;
-  for (let digit = bytes[at] - 0x30; digit >= 0 && digit <= 9; digit = bytes[++at] - 0x30) value = value * 10 + digit;
+  for (const last = first + 9; digit <= 9 && at < last; digit = bytes[++at] ^ 0x30) value = (Math.imul(value, 10) + digit) | 0;
+  for (; digit <= 9; digit = bytes[++at] ^ 0x30) value = value * 10 + digit;
   if (at === first || value > max || (bytes[first] === ZERO && at > first + 1)) return DECLINED;
   out[row] = first === start ? value : 0 - value;
   return at;
@@ -25,7 +28,7 @@ export function scanFloat(bytes: Buffer, start: number, out: Float64Array, row: 
   let digits = out[row];
   let scale = 0;
   if (bytes[at] === DOT) {
-    for (let digit = bytes[++at] - 0x30; digit >= 0 && digit <= 9; digit = bytes[++at] - 0x30, scale++) digits = digits * 10 + digit;
+    for (let digit = bytes[++at] ^ 0x30; digit <= 9; digit = bytes[++at] ^ 0x30, scale++) digits = digits * 10 + digit;
     if (scale === 0) return DECLINED;
   }
   if (single ? digits > 2 ** 24 || scale > 10 : digits > Number.MAX_SAFE_INTEGER || scale > 22) return DECLINED;

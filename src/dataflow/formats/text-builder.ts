@@ -8,6 +8,12 @@ const NO_VIEW = viewOf(NO_BYTES);
 const NO_OFFSETS = new Uint32Array(1);
 const NO_NULLS = new Uint8Array(0);
 
+/** Subtracting sets the top bit of an ASCII byte that is below a space, or that the XOR made zero. Only the first mark is sure. */
+const markStops = (word: number, first: number, second: number): number =>
+  (((word ^ first) - 0x01010101) | ((word ^ second) - 0x01010101) | (word - 0x20202020)) & ~word & 0x80808080;
+
+const firstMarked = (marks: number): number => (31 - Math.clz32(marks & (0 - marks))) >> 3;
+
 /** Row i starts at `offsets[i]`, so writing a row again simply overwrites its bytes. */
 export class TextBuilder implements ColumnBuilder {
   readonly kind = 'text';
@@ -24,23 +30,25 @@ export class TextBuilder implements ColumnBuilder {
     this.#maxLength = maxLength;
   }
 
-  /** Copies four bytes a step while it looks for a stop among them; what it copies past the stop is overwritten later. */
+  /** Copies eight bytes a step while it looks for a stop among them; what it copies past the stop is overwritten later. */
   scan(window: Window, start: number, row: number, stops: Stops): number {
     const { view } = window;
-    const end = window.bytes.length;
-    const shift = this.#offsets[row] - start;
+    const end = window.bytes.length | 0;
+    const shift = (this.#offsets[row] - start) | 0;
     if (end + shift > this.#bytes.length) this.#reserve(row, end - start);
     const out = this.#view;
     const first = stops.first | 0;
     const second = stops.second | 0;
-    let at = start;
-    for (const lastWord = end - 4; at <= lastWord; at += 4) {
-      const word = view.getInt32(at, true);
-      out.setInt32(at + shift, word, true);
-      // Subtracting sets the top bit of an ASCII byte that is below a space, or that the XOR made zero.
-      const hits = (((word ^ first) - 0x01010101) | ((word ^ second) - 0x01010101) | (word - 0x20202020)) & ~word & 0x80808080;
-      if (hits !== 0) {
-        const stop = at + ((31 - Math.clz32(hits & (0 - hits))) >> 3);
+    let at = start | 0;
+    for (const lastStep = end - 8; at <= lastStep; at = (at + 8) | 0) {
+      const low = view.getInt32(at, true);
+      const high = view.getInt32((at + 4) | 0, true);
+      out.setInt32((at + shift) | 0, low, true);
+      out.setInt32((at + shift + 4) | 0, high, true);
+      const lowStops = markStops(low, first, second);
+      const highStops = markStops(high, first, second);
+      if ((lowStops | highStops) !== 0) {
+        const stop = lowStops !== 0 ? at + firstMarked(lowStops) : at + 4 + firstMarked(highStops);
         this.#offsets[row + 1] = stop + shift;
         return stop - start > this.#maxLength ? DECLINED : stop;
       }
@@ -84,7 +92,7 @@ export class TextBuilder implements ColumnBuilder {
     return column;
   }
 
-  /** The window's last bytes, which make no whole word. */
+  /** The window's last bytes, which make no whole step. */
   #scanTail(bytes: Buffer, start: number, from: number, row: number, stops: Stops): number {
     const shift = this.#offsets[row] - start;
     for (let at = from; at < bytes.length; at++) {

@@ -1,0 +1,72 @@
+import { SqlError, SqlState } from '../../errors.ts';
+import type { Expr, SelectItem } from '../../parser/ast.ts';
+import type { ColumnId, Expression } from '../../plan/expression.ts';
+import { reference, sameExpression } from '../../plan/expressions.ts';
+import type { Plan, Project } from '../../plan/plan.ts';
+import type { Binder } from '../binder.ts';
+import { columnNameOf } from '../expressions/column-name.ts';
+import { bindOperand } from '../expressions/expression.ts';
+import type { Operand, Site } from '../expressions/site.ts';
+
+/** As in Postgres. */
+const MAX_OUTPUTS = 1664;
+
+export interface Output extends Operand {
+  readonly name: string;
+}
+
+/** Literals and parameters may still be without a type. */
+export function bindSelectList(items: readonly SelectItem[], site: Site): Output[] {
+  const outputs: Output[] = [];
+  for (const { value, alias } of items) {
+    if (value.kind === 'star') outputs.push(...expandStar(value.qualifier, value.position, site));
+    else outputs.push({ ...bindOperand(value, site), name: alias ?? columnNameOf(value) });
+    checkWidth(outputs.length, value.position);
+  }
+  return outputs;
+}
+
+export function checkWidth(width: number, position: number): void {
+  if (width > MAX_OUTPUTS) throw new SqlError(SqlState.TooManyColumns, `target lists can have at most ${MAX_OUTPUTS} entries`, { position });
+}
+
+function expandStar(qualifier: readonly string[], position: number, { scope, binder }: Site): Output[] {
+  if (qualifier.length === 0 && scope.ranges.length === 0) {
+    throw new SqlError(SqlState.SyntaxError, 'SELECT * with no tables specified is not valid', { position });
+  }
+  return scope.columns(qualifier, position).map((column) => {
+    const value = reference(column);
+    binder.referencePositions.set(value, position);
+    return { value, name: column.name, position };
+  });
+}
+
+/** The index of the output that a key of GROUP BY or ORDER BY stands for, by its number or its bare name. */
+export function findOutput(key: Expr, outputs: readonly Output[], clause: string): number | undefined {
+  const { position } = key;
+  if (key.kind === 'number' && /^-?\d+$/.test(key.text)) {
+    const number = Number(key.text);
+    if (number >= 1 && number <= outputs.length) return number - 1;
+    throw new SqlError(SqlState.InvalidColumnReference, `${clause} position ${key.text} is not in select list`, { position });
+  }
+  if (['number', 'string', 'null', 'boolean'].includes(key.kind)) {
+    throw new SqlError(SqlState.SyntaxError, `non-integer constant in ${clause}`, { position });
+  }
+  if (key.kind !== 'column' || key.qualifier.length > 0) return undefined;
+  const [first, ...others] = outputs.filter(({ name }) => name === key.name);
+  if (others.some(({ value }) => !sameExpression(value, first.value))) {
+    throw new SqlError(SqlState.AmbiguousColumn, `${clause} "${key.name}" is ambiguous`, { position });
+  }
+  return first === undefined ? undefined : outputs.indexOf(first);
+}
+
+/** A column that is only passed on keeps its id, the first time. */
+export function project(binder: Binder, input: Plan, outputs: readonly { readonly name: string; readonly value: Expression }[]): Project {
+  const passed = new Set<ColumnId>();
+  const columns = outputs.map(({ name, value }) => {
+    if (value.kind !== 'column' || passed.has(value.id)) return binder.column(name, value.type);
+    passed.add(value.id);
+    return { id: value.id, name, type: value.type };
+  });
+  return { kind: 'project', input, expressions: outputs.map(({ value }) => value), columns };
+}

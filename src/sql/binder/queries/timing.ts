@@ -1,0 +1,68 @@
+/** Refuses now what would otherwise stay empty, or be ignored, and never say why. */
+import { SqlError, SqlState } from '../../errors.ts';
+import { obeysWatermark } from '../../optimizer/windows/assign-timing.ts';
+import type { Position } from '../../parser/ast.ts';
+import { factsOf, isTimed } from '../../plan/facts.ts';
+import { indexOfColumn, labelsOf } from '../../plan/nodes.ts';
+import type { Plan, Window } from '../../plan/plan.ts';
+import { nodesOf, scansOf } from '../../plan/walk.ts';
+import type { Binder } from '../binder.ts';
+
+/** What a continuous query asks of its windows, and where it does. */
+export interface TimingClauses {
+  readonly emitOnClose?: Position;
+  readonly lateness?: { readonly micros: number; readonly position: Position };
+}
+
+const TIMED_WINDOW = "Group by window_start and window_end of a window over a stream's watermark column";
+
+export function checkTiming(binder: Binder, plan: Plan, { emitOnClose, lateness }: TimingClauses): void {
+  const nodes = nodesOf(plan);
+  const windows = nodes.filter((node) => node.kind === 'window');
+  const waits = nodes.some(obeysWatermark);
+  if (emitOnClose !== undefined) {
+    const waitedFor = waits ? windows.map(({ input }) => input) : [...windows.map(({ input }) => input), ...scansOf(plan)];
+    if (waitedFor.some((input) => !factsOf(input, binder.context.catalog, 'continuous').appendOnly)) throw revisingInput(emitOnClose);
+  }
+  for (const window of windows) checkWatermark(binder, window, emitOnClose !== undefined);
+  if (waits) return;
+  if (emitOnClose !== undefined) {
+    throw new SqlError(SqlState.InvalidObjectDefinition, 'EMIT ON WINDOW CLOSE has no window to wait for', {
+      position: emitOnClose,
+      hint: `${TIMED_WINDOW}, or leave the clause out.`,
+    });
+  }
+  if (lateness) {
+    throw new SqlError(SqlState.InvalidObjectDefinition, 'allowed_lateness needs a window that a watermark closes', {
+      position: lateness.position,
+      detail: 'No row can be late for this query.',
+      hint: `${TIMED_WINDOW}, or leave the option out.`,
+    });
+  }
+}
+
+function revisingInput(position: Position): SqlError {
+  return new SqlError(SqlState.InvalidObjectDefinition, 'EMIT ON WINDOW CLOSE needs an input that only ever adds rows', {
+    position,
+    detail: 'A table, or a result that can revise its rows, has no watermark, so its windows never close.',
+    hint: 'Read a stream, or a view made with EMIT ON WINDOW CLOSE and no allowed_lateness; or leave the clause out.',
+  });
+}
+
+function checkWatermark(binder: Binder, window: Window, mustClose: boolean): void {
+  const { catalog } = binder.context;
+  const facts = factsOf(window.input, catalog, 'continuous');
+  if (!facts.appendOnly || isTimed(window, facts)) return;
+  const scan = scansOf(window.input).at(0);
+  const { name } = window.input.columns[indexOfColumn(window.input, window.time)];
+  const ofStream = scan?.columns.some(({ id }) => id === window.time) && catalog.get(scan.relation)?.kind === 'stream';
+  const message = `column "${name}"${ofStream ? ` of stream "${scan?.name}"` : ''} has no watermark`;
+  const position = binder.windowPositions.get(labelsOf(window)[0].id);
+  const advice = ofStream ? `Declare a watermark for "${name}"` : "Use a stream's watermark column as it is, or a view's window_time";
+  if (mustClose) {
+    const detail = 'A window becomes final only when a watermark passes its end.';
+    const hint = `${advice}, or let the view emit updates as rows arrive.`;
+    throw new SqlError(SqlState.InvalidObjectDefinition, message, { position, detail, hint });
+  }
+  if (scan) binder.notice(`${message}, so its windows never close`, { position, detail: 'Their state is kept for ever.', hint: `${advice}.` });
+}

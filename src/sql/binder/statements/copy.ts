@@ -1,0 +1,36 @@
+import type { StatementOf } from '../../parser/ast.ts';
+import type { Command } from '../../plan/command.ts';
+import { select } from '../../plan/nodes.ts';
+import { Binder } from '../binder.ts';
+import type { BindContext } from '../context.ts';
+import { checkReadable } from '../queries/from.ts';
+import { planQuery } from '../queries/planning.ts';
+import { requireColumns, requireRelation, scanRelation } from '../relations.ts';
+import { bindCopyOptions } from './copy-options.ts';
+import { bindAdHocQuery, bindSubscribe } from './read.ts';
+import { requireWritable } from './write.ts';
+
+function namesOf(columns: readonly { readonly name: string }[]): string[] {
+  return columns.map(({ name }) => name);
+}
+
+export function bindCopyRelation(binder: Binder, statement: StatementOf<'copyRelation'>): Command {
+  const { direction, relation: name } = statement;
+  const target = direction === 'in' ? requireWritable(binder, name) : undefined;
+  const relation = target ?? checkReadable(requireRelation(binder.context.catalog, name), name.position);
+  const columns = requireColumns(relation, statement.columns);
+  const options = bindCopyOptions(statement.options, direction, namesOf(statement.columns ?? relation.columns), namesOf(relation.columns));
+  if (target) return { kind: 'copyIn', target, columns, options };
+  const { plan } = scanRelation(binder, relation);
+  const copied = columns.map((index) => plan.columns[index]);
+  return { kind: 'copyOut', query: planQuery(binder, select(plan, copied)), options };
+}
+
+export function bindCopyQuery(context: BindContext, { source, options }: StatementOf<'copyQuery'>): Command {
+  if (source.kind === 'select') {
+    const query = bindAdHocQuery(new Binder(context, 'bounded'), source.query);
+    return { kind: 'copyOut', query, options: bindCopyOptions(options, 'out', namesOf(query.plan.columns)) };
+  }
+  const command = bindSubscribe(context, source);
+  return { ...command, copy: bindCopyOptions(options, 'out', ['position', 'diff', ...namesOf(command.query.plan.columns)]) };
+}

@@ -1,0 +1,45 @@
+/** Building plan nodes, and reading their layouts. */
+import type { ColumnId, Expression } from './expression.ts';
+import { conjunction, reference } from './expressions.ts';
+import type { Plan, PlanColumn, Project, Window, WindowAggregate } from './plan.ts';
+
+/** `window_time` is this many microseconds before `window_end`. */
+const WINDOW_TIME_LAG = 1000;
+
+export function filter(input: Plan, conjuncts: readonly Expression[]): Plan {
+  return conjuncts.length === 0 ? input : { kind: 'filter', input, predicate: conjunction(conjuncts), columns: input.columns };
+}
+
+/** Passes on `columns`, which the input has under the same ids. */
+export function select(input: Plan, columns: readonly PlanColumn[]): Project {
+  return { kind: 'project', input, expressions: columns.map(reference), columns };
+}
+
+/** What each column of a projection is, in terms of its input. */
+export function definitionsOf({ columns, expressions }: Project): Map<ColumnId, Expression> {
+  return new Map(columns.map(({ id }, index) => [id, expressions[index]]));
+}
+
+export function indexOfColumn(plan: Plan, id: ColumnId): number {
+  return plan.columns.findIndex((column) => column.id === id);
+}
+
+/** window_start, window_end and window_time. */
+export function labelsOf(node: Window | WindowAggregate): readonly PlanColumn[] {
+  const first = node.kind === 'window' ? node.input.columns.length : node.keys.length;
+  return node.columns.slice(first, first + 3);
+}
+
+/** The labels that each tell one window from all others, and how far each is from the window's end. */
+export function boundsOf(node: Window | WindowAggregate): { readonly id: ColumnId; readonly toEnd: number }[] {
+  const [start, end, time] = labelsOf(node);
+  const bounds = [
+    { id: end.id, toEnd: 0 },
+    { id: time.id, toEnd: WINDOW_TIME_LAG },
+  ];
+  return node.windows.kind === 'hop' ? [...bounds, { id: start.id, toEnd: node.windows.size }] : bounds;
+}
+
+export function isWindowTime({ toEnd }: { readonly toEnd: number }): boolean {
+  return toEnd === WINDOW_TIME_LAG;
+}

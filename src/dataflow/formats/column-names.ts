@@ -53,7 +53,7 @@ export class UnknownNames {
     this.#seen.add(name);
     const { fields, relation, notify } = this.#options;
     const warning = { severity: 'WARNING', code: SqlState.Warning, where: placeOf(this.#options, line) } as const;
-    if (this.#seen.size > MAX_WARNINGS) return notify({ ...warning, message: 'further unknown columns are ignored without a warning' });
+    if (this.#seen.size > MAX_WARNINGS) return notify({ ...warning, message: 'further unknown columns are ignored too' });
     const folded = fold(name);
     const similar = fields.find((field) => fold(field.name) === folded);
     notify({

@@ -16,7 +16,7 @@ export interface Dialect {
 export const MAX_FIELDS = 10_000;
 
 const LETTER_X = 0x78;
-const ESCAPED_CONTROLS = new Map([...'bfnrtv'].map((letter, i) => [letter.charCodeAt(0), '\b\f\n\r\t\v'.charCodeAt(i)]));
+const ESCAPED_CONTROLS = new Map(Array.from(Buffer.from('bfnrtv'), (letter, i) => [letter, '\b\f\n\r\t\v'.charCodeAt(i)]));
 const QUOTING_HINT = 'Put the whole field in double quotes, and double each quote inside it.';
 
 /** Reads the fields of COPY's text format and of CSV as strings. */

@@ -1,6 +1,6 @@
 import { SqlError } from '../../sql/errors.ts';
 import { compile } from '../codegen/compile.ts';
-import { BACKSLASH, countLineBreaks, OPEN_BRACE, QUOTE, standsAt } from './ascii.ts';
+import { BACKSLASH, countLineBreaks, LF, OPEN_BRACE, OPEN_BRACKET, QUOTE, standsAt } from './ascii.ts';
 import type { Layout } from './batch-builder.ts';
 import { type ColumnBuilder, ignoredValue } from './column-builder.ts';
 import type { DecoderOptions } from './decoder.ts';
@@ -137,7 +137,9 @@ class UnusualValues {
     }
     if (isJsonSpace(bytes[start])) return DECLINED;
     try {
-      const cursor = new JsonCursor(bytes, start);
+      // Or else each line with an open bracket would be followed to the end of the window.
+      const staysOnLine = this.#options.format.kind === 'ndjson' && (bytes[start] === OPEN_BRACE || bytes[start] === OPEN_BRACKET);
+      const cursor = new JsonCursor(staysOnLine ? bytes.subarray(0, bytes.indexOf(LF, start)) : bytes, start);
       cursor.skipValue();
       if (bytes[start] !== QUOTE && countLineBreaks(bytes, start, cursor.at) > 0) return DECLINED;
       if (field) builder.set(row, jsonValue(bytes, start, cursor.at, field.type, this.#options.context));

@@ -135,8 +135,10 @@ export class RecordDecoder implements RowDecoder {
   }
 
   #rowTooLong(): SqlError {
+    const { format } = this.#options;
+    const isCsv = (format.kind === 'copy' ? format.options.format : format.kind) === 'csv';
     const error = new SqlError(SqlState.ProgramLimitExceeded, `row is longer than the limit of ${MAX_ROW_BYTES / 2 ** 20} MB`, {
-      hint: 'A quote that is never closed makes one row of all that follows it.',
+      hint: isCsv ? 'A quote that is never closed makes one row of all that follows it.' : undefined,
     });
     return locate(error, this.#options, { line: this.#rows.line });
   }

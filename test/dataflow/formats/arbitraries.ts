@@ -4,7 +4,7 @@ import { field } from './support.ts';
 const pad = (number, width = 2) => String(number).padStart(width, '0');
 const upTo = (max, min = 0) => fc.integer({ min, max });
 const joined = (...parts) => fc.tuple(...parts).map((texts) => texts.join(''));
-const digits = (maxLength) => fc.string({ unit: fc.constantFrom(...'0123456789'), minLength: 1, maxLength, size: 'max' });
+const digits = (maxLength) => fc.string({ unit: fc.constantFrom(...'0123456789'.split('')), minLength: 1, maxLength, size: 'max' });
 const mostly = (common, ...rare) => fc.oneof({ arbitrary: common, weight: 10 }, { arbitrary: fc.constantFrom(...rare), weight: 1 });
 
 const integer = mostly(
@@ -27,7 +27,7 @@ const timestamp = joined(
 );
 
 export const text = fc
-  .array(mostly(fc.constantFrom('a', 'word', 'a longer run of text', 'é', '€', '😀', ' '), ...',"\\\t\n\r\b.|}]{\'', '\\.', '\\N', 'NA'), { maxLength: 5 })
+  .array(mostly(fc.constantFrom('a', 'word', 'a longer run of text', 'é', '€', '😀', ' '), ...',"\\\t\n\r\b.|}]{\''.split(''), '\\.', '\\N', 'NA'), { maxLength: 5 })
   .map((parts) => parts.join(''));
 
 /** Each type with spellings of its values: mostly plain, some unusual, a few wrong. */

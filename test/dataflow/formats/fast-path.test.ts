@@ -64,7 +64,7 @@ const WRITERS = {
   'COPY csv': copyInput('csv', [{}, { escape: '\\', forceQuote: [0] }, { nullText: 'NA', forceNull: [0], forceQuote: [1] }, { quote: "'", forceNotNull: [0] }]),
 };
 
-const mutations = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.constantFrom('', ...'",\\\n\r\t.{}[]:0- \0\xff\xc3', '\\.\n', '\\u')), { maxLength: 4 });
+const mutations = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.constantFrom('', ...'",\\\n\r\t.{}[]:0- \0\xff\xc3'.split(''), '\\.\n', '\\u')), { maxLength: 4 });
 
 function mutate(input, edits) {
   let bytes = Buffer.from(input).toString('latin1');

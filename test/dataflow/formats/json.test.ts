@@ -25,7 +25,7 @@ it('agrees with JSON.parse on values', () => {
 });
 
 it('agrees with JSON.parse on what is JSON', () => {
-  const edit = fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom('', ...'{}[],:"\\01-+.e \t'));
+  const edit = fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom('', ...'{}[],:"\\01-+.e \t'.split('')));
   const property = fc.property(fc.json({ maxDepth: 3, stringUnit: 'grapheme-ascii' }), edit, (json, [place, removed, added]) => {
     const at = place % (json.length + 1);
     const input = `[{"v":${json.slice(0, at)}${added}${json.slice(at + removed)}}]`;

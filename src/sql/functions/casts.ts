@@ -1,6 +1,6 @@
 import { notSupported } from '../errors.ts';
 import { definitionOf, TYPE_NAMES } from '../types/catalog.ts';
-import { decimalToFloat, formatDecimal, isSpecial, rescale, wholeDecimal } from '../types/decimal.ts';
+import { decimalToFloat, formatDecimal, isSpecial, rescale, trimScale, wholeDecimal } from '../types/decimal.ts';
 import { float4Type, float8Type, toSignificantDigits } from '../types/float-types.ts';
 import { roundHalfEven } from '../types/forms.ts';
 import { checkInt2, checkInt4, checkInt8, integerOfFloat, outOfRange } from '../types/integer.ts';
@@ -55,8 +55,8 @@ function roundFloat(value: number, sqlName: string): Integer {
 }
 
 /** Keeps only the digits that the float type can vouch for. */
-export function floatToDecimal(value: number, digits: number): Decimal {
-  return Number.isFinite(value) ? parseDecimal(toSignificantDigits(value, digits).replace(/\.?0*e/, 'e').replace(/^e/, '0e')) : wholeDecimal(value);
+function floatToDecimal(value: number, digits: number): Decimal {
+  return Number.isFinite(value) ? trimScale(parseDecimal(toSignificantDigits(value, digits))) : wholeDecimal(value);
 }
 
 function decimalToDouble(value: Decimal): number {

@@ -33,6 +33,7 @@ const WORDS: Readonly<Record<string, readonly [Slot, readonly string[]] | undefi
 };
 
 const SEPARATOR = /[ -/:-@[-`{-~\s]/;
+const startsWithDigit = ({ key }: TemplateField): boolean => key in NUMBERS && key !== 'TZH';
 const invalid = (message: string): SqlError => new SqlError(SqlState.InvalidDatetimeFormat, message);
 
 class Reading {
@@ -92,7 +93,7 @@ class Reading {
   private readNumber({ key, spelling, isTight, ordinal }: TemplateField, slot: Slot, width: number, next?: TemplateItem): number {
     // The separator before a zone may have been its sign.
     if (key === 'TZH' && (this.take(/[+-]/y) || this.text[this.offset - 1]) === '-') this.zoneSign = -1;
-    const isFixed = !isTight && !ordinal && (typeof next === 'string' ? /\d/.test(next) : next !== undefined && next.key in NUMBERS);
+    const isFixed = !isTight && !ordinal && (typeof next === 'string' ? /\d/.test(next) : next !== undefined && startsWithDigit(next));
     const digits = isFixed ? this.text.slice(this.offset, (this.offset += width)) : this.take(/\s*[+-]?\d+/y);
     if (!/^\s*[+-]?\d+$/.test(digits) || (isFixed && digits.length < width)) {
       throw invalid(`invalid value "${digits || this.text.slice(this.offset, this.offset + width)}" for "${spelling}"`);

@@ -6,9 +6,9 @@ import { findZoneOrAbbreviation, fixedZone, toInstant, toLocal, type Zone, zoneN
 import {
   checkDate, checkTimestamp, datetimeOverflow, DAY, dayOf, HOUR, isInfinite, MINUTE, SECOND, timeOf, timestampOf,
 } from '../types/timestamp.ts';
-import type { EvalContext } from '../types/type.ts';
+import type { EvalContext, TypeName } from '../types/type.ts';
 import { type Integer, Interval } from '../types/value.ts';
-import { scalar, TOTAL, type Traits, ZONED } from './define.ts';
+import { type Evaluate, scalar, TOTAL, type Traits, ZONED } from './define.ts';
 import type { ScalarFunction } from './function.ts';
 import { negateInterval } from './interval-functions.ts';
 
@@ -94,13 +94,22 @@ function overlaps(a: Bound, b: Bound, c: Bound, d: Bound): boolean | null {
   return otherEnd === null ? null : start === otherStart;
 }
 
+function atTimeZone<Given>(type: TypeName, zoneOf: (given: Given) => Zone): ScalarFunction[] {
+  const converting = (convert: typeof toLocal): Evaluate => (given: Given, value: Integer) =>
+    isInfinite(value) ? value : checkTimestamp(convert(value, zoneOf(given)));
+  return [
+    scalar('timezone', [type, 'timestamptz'], 'timestamp', converting(toLocal)),
+    scalar('timezone', [type, 'timestamp'], 'timestamptz', converting(toInstant)),
+  ];
+}
+
 const localNow = ({ now, timeZone }: EvalContext): Integer => toLocal(now, zoneNamed(timeZone));
 const midnight = (context: EvalContext): Integer => timestampOf(dayOf(localNow(context)), 0);
 const FIELD_TYPES = ['int4', 'int4', 'int4', 'int4', 'int4', 'float8'] as const;
 
 export const datetimeFunctions: readonly ScalarFunction[] = [
-  ...['now', 'transaction_timestamp', 'current_timestamp'].map((name) => scalar(name, [], 'timestamptz', ({ now }: EvalContext) => now, NOW)),
-  scalar('statement_timestamp', [], 'timestamptz', (context: EvalContext) => context.clock(), NOW),
+  ...['now', 'current_timestamp', 'transaction_timestamp', 'statement_timestamp'].map((name) =>
+    scalar(name, [], 'timestamptz', ({ now }: EvalContext) => now, NOW)),
   scalar('clock_timestamp', [], 'timestamptz', (context: EvalContext) => context.clock(), { reads: 'volatile', ...TOTAL }),
   scalar('localtimestamp', [], 'timestamp', localNow, NOW),
   scalar('current_date', [], 'date', (context: EvalContext) => dayOf(localNow(context)), NOW),
@@ -111,10 +120,8 @@ export const datetimeFunctions: readonly ScalarFunction[] = [
   scalar('make_timestamptz', [...FIELD_TYPES, 'text'], 'timestamptz', (...[y, m, d, h, min, s, zone]: [...TimestampFields, string]) =>
     checkTimestamp(toInstant(makeTimestamp(y, m, d, h, min, s), zoneOfMadeTimestamp(zone)))),
   scalar('to_timestamp', ['float8'], 'timestamptz', fromEpochSeconds),
-  scalar('timezone', ['text', 'timestamptz'], 'timestamp', (zone: string, value: Integer) => checkTimestamp(toLocal(value, zoneArgument(zone)))),
-  scalar('timezone', ['text', 'timestamp'], 'timestamptz', (zone: string, value: Integer) => checkTimestamp(toInstant(value, zoneArgument(zone)))),
-  scalar('timezone', ['interval', 'timestamptz'], 'timestamp', (zone: Interval, value: Integer) => checkTimestamp(toLocal(value, intervalZone(zone)))),
-  scalar('timezone', ['interval', 'timestamp'], 'timestamptz', (zone: Interval, value: Integer) => checkTimestamp(toInstant(value, intervalZone(zone)))),
+  ...atTimeZone('text', zoneArgument),
+  ...atTimeZone('interval', intervalZone),
   scalar('age', ['timestamp', 'timestamp'], 'interval', age),
   scalar('age', ['timestamptz', 'timestamptz'], 'interval', ({ timeZone }: EvalContext, a: Integer, b: Integer) =>
     age(a, b, zoneNamed(timeZone)), ZONED),

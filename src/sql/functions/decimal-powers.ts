@@ -1,7 +1,7 @@
 /** NUMERIC's roots, logarithms and powers, computed in fixed point with guard digits and then rounded. */
 import {
-  checkedDecimal, decimalToFloat, digitCount, divideDecimals, isSpecial, leadingGroup, MAX_WHOLE_DIGITS, NOT_A_NUMBER,
-  numericOverflow, ONE, rescale, resultScale, signOrSpecial, subtractDecimals, trimScale, wholeDecimal,
+  checkedDecimal, decimalToFloat, digitCount, divideDecimals, isSpecial, leadingGroup, MAX_WHOLE_DIGITS, multiplyDecimals,
+  NOT_A_NUMBER, numericOverflow, ONE, rescale, resultScale, signOrSpecial, subtractDecimals, trimScale, wholeDecimal,
 } from '../types/decimal.ts';
 import { absolute, divideRounding, negate, powerOfTen, remainderOf } from '../types/integer.ts';
 import { Decimal, toInteger } from '../types/value.ts';
@@ -119,7 +119,7 @@ function roundedPower(base: Decimal, count: number, precision: number): { digits
   let exponent = 0;
   for (const bit of count.toString(2)) {
     digits *= bit === '1' ? digits * BigInt(absolute(base.unscaled)) : digits;
-    const excess = Math.max(digitCount(digits) - precision, 0);
+    const excess = Math.max(Math.floor((digits.toString(16).length - 1) * Math.log10(16)) - precision, 0);
     digits = shift(digits, -excess);
     exponent = 2 * exponent + excess - (bit === '1' ? base.scale : 0);
   }
@@ -139,15 +139,17 @@ function wholePower(base: Decimal, count: number, exponentScale: Decimal): Decim
 function generalPower(base: Decimal, exponent: Decimal): Decimal {
   const exponentDigits = Math.max(digitCount(exponent.unscaled) - exponent.scale, 0);
   if (exponentDigits > MAX_EXACT_DIGITS) throw numericOverflow();
-  const logTimesExponent = (digits: number): bigint =>
-    shift(fixedLog(base, digits + exponentDigits) * BigInt(exponent.unscaled), -exponent.scale - exponentDigits);
-  const rough = Number(logTimesExponent(GUARD_DIGITS)) / 10 ** GUARD_DIGITS;
+  // PostgreSQL sizes the result from a logarithm of about eight digits.
+  const roughScale = Math.max(8 - logWeight(base), 0);
+  const roughLog = rounded(fixedLog(base, roughScale + GUARD_DIGITS), roughScale + GUARD_DIGITS, roughScale);
+  const rough = decimalToFloat(rescale(multiplyDecimals(roughLog, exponent), roughScale));
   if (rough >= MAX_EXPONENT) throw numericOverflow();
   const weight = Math.trunc(rough * Math.LOG10E);
   const scale = resultScale(weight, base, exponent);
   if (rough <= -MAX_EXPONENT) return new Decimal(0, scale);
   const digits = scale + GUARD_DIGITS + Math.max(weight, 0);
-  return rounded(fixedExp(logTimesExponent(digits), digits), digits, scale);
+  const log = shift(fixedLog(base, digits + exponentDigits) * BigInt(exponent.unscaled), -exponent.scale - exponentDigits);
+  return rounded(fixedExp(log, digits), digits, scale);
 }
 
 export function decimalPower(base: Decimal, exponent: Decimal): Decimal {

@@ -20,6 +20,7 @@ function wholeMicros(micros: number): Integer {
 function scaleInterval(value: Interval, scale: (field: number) => number): Interval {
   const months = scale(value.months);
   const days = scale(value.days);
+  if (Math.min(months, days) < -(2 ** 31)) throw datetimeOverflow('interval out of range');
   const spilledDays = toMicrosecond((months % 1) * 30);
   const spilledSeconds = toMicrosecond(((days % 1) + spilledDays - Math.trunc(spilledDays)) * SECONDS_PER_DAY);
   return checkedInterval(

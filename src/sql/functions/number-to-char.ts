@@ -1,9 +1,10 @@
 /** `to_char` for numbers. */
 import { notSupported, SqlError, SqlState } from '../errors.ts';
-import { formatDecimal, isSpecial, rescale, wholeDecimal } from '../types/decimal.ts';
+import { formatDecimal, rescale, wholeDecimal } from '../types/decimal.ts';
+import { roundHalfEven } from '../types/forms.ts';
 import { absolute } from '../types/integer.ts';
+import { parseDecimal } from '../types/numeric-type.ts';
 import type { Decimal, Integer } from '../types/value.ts';
-import { floatToDecimal } from './casts.ts';
 import { ordinalSuffix } from './datetime-template.ts';
 import { cachedByText, scalar } from './define.ts';
 import type { ScalarFunction } from './function.ts';
@@ -43,23 +44,20 @@ const parseTemplate = cachedByText((text): Template => {
   return { items, whole, fraction: places.length - whole, firstZero, lastZero: places.lastIndexOf('0'), isTight: items.includes('FM') };
 });
 
-/** One character for each digit place: empty where nothing is shown. */
+/** One character for each digit place, empty where it is blank. The list ends where the number does. */
 function digitsFor(value: Decimal, { whole, fraction, firstZero, lastZero, isTight }: Template): string[] {
   const [before, after = ''] = formatDecimal(value).replace('-', '').split('.');
   const significant = before === '0' && fraction > 0 ? '' : before;
-  if (significant.length > whole || isSpecial(value)) return Array.from({ length: whole + fraction }, () => '#');
+  if (significant.length > whole || absolute(value.unscaled) === Infinity) return Array.from({ length: whole + fraction }, () => '#');
   const lastShown = isTight ? Math.max(lastZero, whole + after.search(/(?<!0)0*$/) - 1) : Infinity;
   // With no digit after the point, zero keeps one before it.
   const firstShown = Math.min(firstZero, whole - (significant.length || Number(lastShown < whole)));
   return Array.from(significant.padStart(whole, '0') + after, (digit, place) => (place >= firstShown && place <= lastShown ? digit : ''));
 }
 
-function format(number: Decimal, text: string): string {
-  const template = parseTemplate(text);
+/** `value` is already rounded. */
+function layOut(value: Decimal, isNegative: boolean, template: Template): string {
   const { items, isTight } = template;
-  const value = rescale(number, template.fraction);
-  if (Number.isNaN(value.unscaled)) return 'NaN'.padStart(isTight ? 0 : template.whole + 1);
-  const isNegative = value.unscaled < 0;
   const blank = isTight ? '' : ' ';
   const digits = digitsFor(value, template);
   const lastPlace = items.findLastIndex((item) => isDigit(item) || item === '.');
@@ -68,13 +66,14 @@ function format(number: Decimal, text: string): string {
   // Unless the template gives it a place, the sign clings to the first digit.
   let sign = isNegative ? (items.includes('PR') ? '<' : '-') : signAt >= 0 ? '+' : blank;
   if (signFollows || items.includes('MI') || items.includes('SG')) sign = '';
+  const point = digits.length > template.whole || digits[0] === '#' ? '.' : undefined;
   let result = '';
   let place = 0;
   let hasStarted = false;
   for (const [index, item] of items.entries()) {
     if (isDigit(item) || item === '.') {
-      const shown = item === '.' ? item : digits[place++];
-      result += shown === '' ? blank : hasStarted ? shown : sign + shown;
+      const shown = item === '.' ? point : digits[place++];
+      if (shown !== undefined) result += shown === '' ? blank : hasStarted ? shown : sign + shown;
       hasStarted ||= shown !== '';
       if (index === lastPlace && signFollows) result += isNegative ? '-' : '+';
       if (index === lastPlace && items.includes('PR')) result += isNegative ? '>' : blank;
@@ -91,10 +90,27 @@ function format(number: Decimal, text: string): string {
   return result;
 }
 
+function format(number: Decimal, text: string): string {
+  const template = parseTemplate(text);
+  const value = rescale(number, template.fraction);
+  return layOut(value, value.unscaled < 0, template);
+}
+
+/** Places beyond the `reliable` significant digits of the type are left out. */
+function formatFloat(number: number, text: string, reliable: number): string {
+  const template = parseTemplate(text);
+  const size = Math.abs(number);
+  const wholeDigits = Number.isFinite(size) ? String(BigInt(roundHalfEven(size))).length : String(size).length;
+  const fraction = Math.max(Math.min(template.fraction, reliable - wholeDigits), 0);
+  const isHalf = (size * 2 ** (fraction + 1)) % 2 === 1;
+  const rounded = isHalf ? roundHalfEven(size * 10 ** fraction) / 10 ** fraction : size;
+  return layOut(parseDecimal(rounded.toFixed(fraction)), number < 0 || Object.is(number, -0), { ...template, fraction });
+}
+
 export const numberToChar: readonly ScalarFunction[] = [
   scalar('to_char', ['numeric', 'text'], 'text', format),
   ...(['int4', 'int8'] as const).map((type) =>
     scalar('to_char', [type, 'text'], 'text', (value: Integer, text: string) => format(wholeDecimal(value), text))),
-  scalar('to_char', ['float4', 'text'], 'text', (value: number, text: string) => format(floatToDecimal(value, 6), text)),
-  scalar('to_char', ['float8', 'text'], 'text', (value: number, text: string) => format(floatToDecimal(value, 15), text)),
+  scalar('to_char', ['float4', 'text'], 'text', (value: number, text: string) => formatFloat(value, text, 6)),
+  scalar('to_char', ['float8', 'text'], 'text', (value: number, text: string) => formatFloat(value, text, 15)),
 ];

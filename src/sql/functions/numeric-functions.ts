@@ -1,7 +1,7 @@
 import { SqlError, SqlState } from '../errors.ts';
 import { compareValues } from '../types/compare.ts';
 import {
-  addDecimals, decimalRemainder, divideDecimals, isSpecial, MAX_SCALE, MAX_WHOLE_DIGITS, multiplyDecimals, negateDecimal,
+  addDecimals, decimalRemainder, digitCount, divideDecimals, isSpecial, MAX_SCALE, MAX_WHOLE_DIGITS, multiplyDecimals, negateDecimal,
   NOT_A_NUMBER, numericOverflow, rescale, signOrSpecial, subtractDecimals, trimScale, unscaledAt, wholeDecimal,
 } from '../types/decimal.ts';
 import {
@@ -15,6 +15,8 @@ import { checkBuckets } from './math-errors.ts';
 
 /** The largest factorial that NUMERIC holds. */
 const MAX_FACTORIAL = 32_177;
+/** Euclid's algorithm takes quadratic time. */
+const MAX_GCD_DIGITS = 10_000;
 
 const clampScale = (scale: number): number => Math.max(-MAX_WHOLE_DIGITS - 1, Math.min(scale, MAX_SCALE));
 const abs = (value: Decimal): Decimal => new Decimal(absolute(value.unscaled), value.scale);
@@ -27,7 +29,11 @@ function floor(value: Decimal): Decimal {
 function gcd(a: Decimal, b: Decimal): Decimal {
   if (isSpecial(a) || isSpecial(b)) return NOT_A_NUMBER;
   const scale = Math.max(a.scale, b.scale);
-  return new Decimal(greatestCommonDivisor(unscaledAt(a, scale), unscaledAt(b, scale)), scale);
+  const [x, y] = [unscaledAt(a, scale), unscaledAt(b, scale)];
+  if (Math.min(digitCount(x), digitCount(y)) > MAX_GCD_DIGITS) {
+    throw new SqlError(SqlState.ProgramLimitExceeded, `gcd and lcm need an argument of at most ${MAX_GCD_DIGITS} digits`);
+  }
+  return new Decimal(greatestCommonDivisor(x, y), scale);
 }
 
 function lcm(a: Decimal, b: Decimal): Decimal {

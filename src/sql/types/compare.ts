@@ -1,3 +1,4 @@
+import type { DataType } from './type.ts';
 import { Decimal, type Integer, type Interval, type Row, toInteger, type Value } from './value.ts';
 
 const MICROS_PER_DAY = 86_400_000_000n;
@@ -94,4 +95,9 @@ export function canonicalValue(value: Value): Value {
   if (value === 0) return 0;
   if (typeof value !== 'object' || value === null) return value;
   return value instanceof Decimal ? withoutTrailingZeros(value) : intervalSpan(value);
+}
+
+/** Whether `===` is equality for a type. Then `<` is its order too, unless it is text. */
+export function hasOneSpelling({ name }: DataType): boolean {
+  return name !== 'numeric' && name !== 'float4' && name !== 'float8' && name !== 'interval';
 }

@@ -54,7 +54,7 @@ class Reader {
     const tokens: string[] = [];
     for (TOKEN.lastIndex = 0; TOKEN.lastIndex < input.length; ) {
       const match = TOKEN.exec(input);
-      if (match === null) throw this.malformed();
+      if (match === null || (/\d$/.test(match[1]) && /[-.:]/.test(input[TOKEN.lastIndex] ?? ''))) throw this.malformed();
       tokens.push(match[1].replace(/\s/g, ''));
     }
     const isAgo = tokens.at(-1) === 'ago';

@@ -13,7 +13,8 @@ const INTEGERS = [['int2', 16], ['int4', 32], ['int8', 64]] as const;
 const FLOATS = ['float4', 'float8'] as const;
 const ORDERED = TYPE_NAMES.filter((type) => type !== 'bool' && type !== 'varchar' && type !== 'unknown');
 const SPREADS = [
-  ['var_pop', 0, false], ['var_samp', 1, false], ['variance', 1, false], ['stddev_pop', 0, true], ['stddev_samp', 1, true], ['stddev', 1, true],
+  ['var_pop', 0, false], ['var_samp', 1, false], ['variance', 1, false],
+  ['stddev_pop', 0, true], ['stddev_samp', 1, true], ['stddev', 1, true],
 ] as const;
 
 /** The runtime counts the values, so there is nothing more to keep. */
@@ -34,7 +35,9 @@ function integerSum(finish: (sum: Integer, count: number) => Value): Summation {
 }
 
 /** Sums each of a value's `size` fields by itself. */
-function fieldSums<Input>(size: number, fields: (value: Input) => Integer[], finish: (sums: Integer[], count: number) => Value): Summation {
+function fieldSums<Input>(
+  size: number, fields: (value: Input) => Integer[], finish: (sums: Integer[], count: number) => Value,
+): Summation {
   const addAll = (sums: Integer[], terms: Integer[], weight: number): Integer[] => {
     for (let index = 0; index < size; index++) sums[index] = addWeighted(sums[index], terms[index], weight);
     return sums;
@@ -82,7 +85,8 @@ export const aggregates: readonly AggregateFunction[] = [
   ...FLOATS.map((type) => aggregate('avg', [type], 'float8', floatSum((sum, count) => sum / count))),
   aggregate('avg', ['numeric'], 'numeric', decimalSum(mean)),
   aggregate('avg', ['interval'], 'interval', intervalSum(divideInterval)),
-  ...ORDERED.flatMap((type) => [aggregate('min', [type], type, { kind: 'least' }), aggregate('max', [type], type, { kind: 'greatest' })]),
+  ...ORDERED.flatMap((type) =>
+    [aggregate('min', [type], type, { kind: 'least' }), aggregate('max', [type], type, { kind: 'greatest' })]),
   aggregate('bool_and', ['bool'], 'bool', { kind: 'least' }),
   aggregate('every', ['bool'], 'bool', { kind: 'least' }),
   aggregate('bool_or', ['bool'], 'bool', { kind: 'greatest' }),
@@ -92,7 +96,8 @@ export const aggregates: readonly AggregateFunction[] = [
     aggregate('bit_xor', [type], type, bitwise(bits, (ones) => ones % 2 === 1)),
   ]),
   ...SPREADS.flatMap(([name, lostDegrees, takesRoot]) => [
-    ...(['int2', 'int4', 'int8', 'numeric'] as const).map((type) => aggregate(name, [type], 'numeric', decimalSpread(lostDegrees, takesRoot))),
+    ...(['int2', 'int4', 'int8', 'numeric'] as const).map((type) =>
+      aggregate(name, [type], 'numeric', decimalSpread(lostDegrees, takesRoot))),
     ...FLOATS.map((type) => aggregate(name, [type], 'float8', floatSpread(lostDegrees, takesRoot))),
   ]),
 ];

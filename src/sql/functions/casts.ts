@@ -76,7 +76,8 @@ const timestampToDate = (value: Integer): number => (isInfinite(value) ? value :
 function output(type: TypeName): ScalarFunction {
   const definition = definitionOf({ name: type });
   return type === 'timestamptz'
-    ? scalar('output', [type], 'text', (context: EvalContext, value: Value) => definition.format(value, context), { ...ZONED, ...TOTAL })
+    ? scalar('output', [type], 'text', (context: EvalContext, value: Value) =>
+      definition.format(value, context), { ...ZONED, ...TOTAL })
     : scalar('output', [type], 'text', (value: Value) => definition.format(value, CLOCKLESS_UTC), TOTAL);
 }
 
@@ -86,7 +87,8 @@ function defineTextCasts(type: TypeName, text: TypeName): void {
   const definition = definitionOf({ name: type });
   const context = text === 'unknown' ? 'implicit' : 'explicit';
   if (type === 'timestamptz') {
-    define(text, type, context, ({ timeZone }: EvalContext, value: string) => definition.parse(value, new ClocklessContext(timeZone)), ZONED);
+    define(text, type, context, ({ timeZone }: EvalContext, value: string) =>
+      definition.parse(value, new ClocklessContext(timeZone)), ZONED);
   } else define(text, type, context, (value: string) => definition.parse(value, CLOCKLESS_UTC));
   const { evaluate, reads } = OUTPUT_FUNCTIONS[type];
   if (text !== 'unknown') define(type, text, 'assignment', type === 'bool' ? String : evaluate, { reads, ...TOTAL });
@@ -111,7 +113,9 @@ for (const [rank, [type, check]] of INTEGERS.entries()) {
   define(type, 'float4', 'implicit', integerToReal, TOTAL);
   define(type, 'float8', 'implicit', type === 'int8' ? Number : undefined, TOTAL);
   define('numeric', type, 'assignment', (value: Decimal) => check(roundDecimal(value, sqlName)));
-  for (const float of ['float4', 'float8'] as const) define(float, type, 'assignment', (value: number) => check(roundFloat(value, sqlName)));
+  for (const float of ['float4', 'float8'] as const) {
+    define(float, type, 'assignment', (value: number) => check(roundFloat(value, sqlName)));
+  }
 }
 
 define('int4', 'bool', 'explicit', Boolean, TOTAL);
@@ -124,7 +128,8 @@ define('float4', 'float8', 'implicit');
 define('float8', 'float4', 'assignment', (value: number) => inFloatRange(Math.fround(value), value));
 define('date', 'timestamp', 'implicit', dateToTimestamp);
 define('timestamp', 'date', 'assignment', timestampToDate, TOTAL);
-define('date', 'timestamptz', 'implicit', ({ timeZone }: EvalContext, date: number) => dateToTimestamp(date, zoneNamed(timeZone)), ZONED);
+define('date', 'timestamptz', 'implicit', ({ timeZone }: EvalContext, date: number) =>
+  dateToTimestamp(date, zoneNamed(timeZone)), ZONED);
 define('timestamp', 'timestamptz', 'implicit', ({ timeZone }: EvalContext, local: Integer) =>
   checkTimestamp(toInstant(local, zoneNamed(timeZone))), ZONED);
 define('timestamptz', 'timestamp', 'assignment', ({ timeZone }: EvalContext, instant: Integer) =>

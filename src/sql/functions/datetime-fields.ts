@@ -81,7 +81,8 @@ function extractFromTimestamp(word: string, value: Integer, zone?: Zone): Decima
   if (unit === 'epoch') return new Decimal(value, 6);
   if (zone && unit.startsWith('timezone')) {
     const offset = zone.offsetAt(value);
-    return wholeDecimal(unit === 'timezone' ? offset : unit === 'timezone_hour' ? divideIntegers(offset, 3600) : divideIntegers(offset % 3600, 60));
+    if (unit === 'timezone') return wholeDecimal(offset);
+    return wholeDecimal(unit === 'timezone_hour' ? divideIntegers(offset, 3600) : divideIntegers(offset % 3600, 60));
   }
   const local = zone ? toLocal(value, zone) : value;
   const field = timeField(unit, timeOf(local)) ?? wholeDecimal(dateField(unit, dayOf(local)) ?? refuse(unit, 'timestamp'));
@@ -143,7 +144,8 @@ export const datetimeFields: readonly ScalarFunction[] = [
   scalar('extract', ['text', 'timestamptz'], 'numeric', ({ timeZone }: EvalContext, word: string, value: Integer) =>
     extractFromTimestamp(word, value, zoneNamed(timeZone)), ZONED),
   scalar('extract', ['text', 'interval'], 'numeric', extractFromInterval),
-  scalar('date_part', ['text', 'date'], 'float8', (word: string, days: number) => asFloat(extractFromTimestamp(word, dateToTimestamp(days)))),
+  scalar('date_part', ['text', 'date'], 'float8', (word: string, days: number) =>
+    asFloat(extractFromTimestamp(word, dateToTimestamp(days)))),
   scalar('date_part', ['text', 'timestamp'], 'float8', (word: string, value: Integer) => asFloat(extractFromTimestamp(word, value))),
   scalar('date_part', ['text', 'timestamptz'], 'float8', ({ timeZone }: EvalContext, word: string, value: Integer) =>
     asFloat(extractFromTimestamp(word, value, zoneNamed(timeZone))), ZONED),

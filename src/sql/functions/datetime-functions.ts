@@ -37,7 +37,8 @@ function makeTimestamp(...[year, month, day, hour, minute, second]: TimestampFie
   const days = makeDate(year, month, day);
   const micros = roundHalfEven(second * SECOND);
   const time = hour * HOUR + minute * MINUTE + micros;
-  if (hour >= 0 && minute >= 0 && minute < 60 && micros >= 0 && micros <= MINUTE && time <= DAY) return checkTimestamp(timestampOf(days, time));
+  const isValid = hour >= 0 && minute >= 0 && minute < 60 && micros >= 0 && micros <= MINUTE && time <= DAY;
+  if (isValid) return checkTimestamp(timestampOf(days, time));
   throw datetimeOverflow(`time field value out of range: ${hour}:${zeroPad(minute, 2)}:${zeroPad(second, 2)}`);
 }
 
@@ -103,16 +104,13 @@ function atTimeZone<Given>(type: TypeName, zoneOf: (given: Given) => Zone): Scal
   ];
 }
 
-const localNow = ({ now, timeZone }: EvalContext): Integer => toLocal(now, zoneNamed(timeZone));
-const midnight = (context: EvalContext): Integer => timestampOf(dayOf(localNow(context)), 0);
+const midnight = ({ now, timeZone }: EvalContext): Integer => timestampOf(dayOf(toLocal(now, zoneNamed(timeZone))), 0);
 const FIELD_TYPES = ['int4', 'int4', 'int4', 'int4', 'int4', 'float8'] as const;
 
 export const datetimeFunctions: readonly ScalarFunction[] = [
-  ...['now', 'current_timestamp', 'transaction_timestamp', 'statement_timestamp'].map((name) =>
+  ...['now', 'transaction_timestamp', 'statement_timestamp'].map((name) =>
     scalar(name, [], 'timestamptz', ({ now }: EvalContext) => now, NOW)),
   scalar('clock_timestamp', [], 'timestamptz', (context: EvalContext) => context.clock(), { reads: 'volatile', ...TOTAL }),
-  scalar('localtimestamp', [], 'timestamp', localNow, NOW),
-  scalar('current_date', [], 'date', (context: EvalContext) => dayOf(localNow(context)), NOW),
   scalar('make_date', ['int4', 'int4', 'int4'], 'date', makeDate),
   scalar('make_timestamp', FIELD_TYPES, 'timestamp', makeTimestamp),
   scalar('make_timestamptz', FIELD_TYPES, 'timestamptz', ({ timeZone }: EvalContext, ...fields: TimestampFields) =>
@@ -128,7 +126,8 @@ export const datetimeFunctions: readonly ScalarFunction[] = [
   scalar('age', ['timestamp'], 'interval', (context: EvalContext, value: Integer) => age(midnight(context), value), { reads: 'now' }),
   scalar('age', ['timestamptz'], 'interval', (context: EvalContext, value: Integer) =>
     age(midnight(context), toLocal(value, zoneNamed(context.timeZone))), { reads: 'now' }),
-  ...(['date', 'timestamp', 'timestamptz'] as const).map((type) => scalar('isfinite', [type], 'bool', (value: Integer) => !isInfinite(value), TOTAL)),
+  ...(['date', 'timestamp', 'timestamptz'] as const).map((type) =>
+    scalar('isfinite', [type], 'bool', (value: Integer) => !isInfinite(value), TOTAL)),
   ...(['timestamp', 'timestamptz'] as const).flatMap((type) => [
     scalar('date_bin', ['interval', type, type], type, dateBin),
     scalar('overlaps', [type, type, type, type], 'bool', overlaps, { acceptsNull: true, ...TOTAL }),

@@ -1,5 +1,7 @@
 import { SqlError, SqlState } from '../errors.ts';
-import { type CivilDate, civilFromDays, DAY_NAMES, dayOfYear, isoWeek, isoWeekday, MONTH_NAMES, yearOfEra } from '../types/calendar.ts';
+import {
+  type CivilDate, civilFromDays, DAY_NAMES, dayOfYear, isoWeek, isoWeekday, MONTH_NAMES, yearOfEra,
+} from '../types/calendar.ts';
 import { zeroPad } from '../types/forms.ts';
 import { divideIntegers, remainderOf } from '../types/integer.ts';
 import { formatOffset, toLocal, type Zone, zoneNamed } from '../types/time-zone.ts';
@@ -37,11 +39,14 @@ function romanMonth({ year, month }: Moment): string {
 
 /** Each English-speaking region knows the abbreviations of its own zones. */
 const zoneNamers = cachedByText((timeZone) =>
-  ['en-US', 'en-GB', 'en-AU', 'en-IN', 'en-ZA', 'en-CA'].map((locale) => new Intl.DateTimeFormat(locale, { timeZone, timeZoneName: 'short' })));
+  ['en-US', 'en-GB', 'en-AU', 'en-IN', 'en-ZA', 'en-CA'].map((locale) =>
+    new Intl.DateTimeFormat(locale, { timeZone, timeZoneName: 'short' })));
 
 function abbreviationOf(offset: number, { zone, instant }: Moment): string {
   if (zone === undefined) return '';
-  if (!zone.name.includes('/')) return /^<(.*)>/.exec(zone.name)?.[1] ?? /^[A-Z]+(?=[+\d-]*$)/.exec(zone.name)?.[0] ?? formatOffset(offset);
+  if (!zone.name.includes('/')) {
+    return /^<(.*)>/.exec(zone.name)?.[1] ?? /^[A-Z]+(?=[+\d-]*$)/.exec(zone.name)?.[0] ?? formatOffset(offset);
+  }
   const millis = Math.min(Number(instant) / 1000, 8e15);
   for (const namer of zoneNamers(zone.name)) {
     const name = / ([A-Z]+)$/.exec(namer.format(millis))?.[1];

@@ -39,12 +39,15 @@ function merge(sum: DecimalSum, other: DecimalSum): DecimalSum {
 
 function total(sum: DecimalSum): Decimal {
   let result = ZERO;
-  for (const [scale, , unscaled] of sum) result = addDecimals(result, scale < 0 ? wholeDecimal(SPECIALS[~scale]) : new Decimal(unscaled, scale));
+  for (const [scale, , unscaled] of sum) {
+    result = addDecimals(result, scale < 0 ? wholeDecimal(SPECIALS[~scale]) : new Decimal(unscaled, scale));
+  }
   return result;
 }
 
 export function decimalSum(finish: (sum: Decimal, count: number) => Decimal): Summation {
-  return { kind: 'summation', initial: () => [], add, merge, result: (sum: DecimalSum, count) => (count === 0 ? null : finish(total(sum), count)) };
+  const result = (sum: DecimalSum, count: number): Decimal | null => (count === 0 ? null : finish(total(sum), count));
+  return { kind: 'summation', initial: () => [], add, merge, result };
 }
 
 type Moments = [sum: DecimalSum, squares: DecimalSum];

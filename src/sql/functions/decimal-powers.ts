@@ -126,12 +126,13 @@ function roundedPower(base: Decimal, count: number, precision: number): { digits
   return { digits, exponent };
 }
 
-function wholePower(base: Decimal, count: number, exponentScale: Decimal): Decimal {
+function wholePower(base: Decimal, count: number): Decimal {
   const weight = count * roughLog10(base);
   if (weight > MAX_WHOLE_DIGITS) throw numericOverflow();
-  const scale = resultScale(Math.trunc(weight), base, exponentScale);
+  const scale = resultScale(0, base);
   if (weight + 2 < -scale) return new Decimal(0, scale);
-  const { digits, exponent } = roundedPower(base, Math.abs(count), Math.max(Math.ceil(weight) + scale + GUARD_DIGITS, MAX_EXACT_DIGITS));
+  const precision = Math.max(Math.ceil(weight) + scale + GUARD_DIGITS, MAX_EXACT_DIGITS);
+  const { digits, exponent } = roundedPower(base, Math.abs(count), precision);
   const [top, bottom, by] = count >= 0 ? [digits, 1n, scale + exponent] : [1n, digits, scale - exponent];
   return checkedDecimal(divideRounding(shift(top, Math.max(by, 0)), shift(bottom, Math.max(-by, 0))), scale);
 }
@@ -163,7 +164,9 @@ export function decimalPower(base: Decimal, exponent: Decimal): Decimal {
   }
   const count = Number(whole.unscaled);
   const isSmallWhole = whole.scale === 0 && (count | 0) === count;
-  if (base.unscaled === 0) return rescale(wholeDecimal(Number(count === 0)), isSmallWhole ? resultScale(0, base, exponent) : resultScale(0));
-  const result = isSmallWhole ? wholePower(base, count, exponent) : generalPower(base, exponent);
+  if (base.unscaled === 0) {
+    return rescale(wholeDecimal(Number(count === 0)), isSmallWhole ? resultScale(0, base) : resultScale(0));
+  }
+  const result = isSmallWhole ? wholePower(base, count) : generalPower(base, exponent);
   return base.unscaled < 0 && isOdd ? new Decimal(negate(result.unscaled), result.scale) : result;
 }

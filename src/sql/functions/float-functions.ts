@@ -33,7 +33,8 @@ function power(base: number, exponent: number): number {
   if (base === 1 || (base === -1 && Math.abs(exponent) === Infinity)) return 1;
   checkPower(base, exponent, Math.floor(exponent) < exponent);
   // V8's `**` misses some powers of ten by a bit.
-  return inFloatRange(base === 10 && Number.isInteger(exponent) && Math.abs(exponent) < 400 ? Number(`1e${exponent}`) : base ** exponent, base, exponent);
+  const isPowerOfTen = base === 10 && Number.isInteger(exponent) && Math.abs(exponent) < 400;
+  return inFloatRange(isPowerOfTen ? Number(`1e${exponent}`) : base ** exponent, base, exponent);
 }
 
 function squareRoot(value: number): number {

@@ -74,7 +74,8 @@ export const intervalFunctions: readonly ScalarFunction[] = [
   scalar('*', ['interval', 'float8'], 'interval', multiplyInterval),
   scalar('*', ['float8', 'interval'], 'interval', (factor: number, value: Interval) => multiplyInterval(value, factor)),
   scalar('/', ['interval', 'float8'], 'interval', divideInterval),
-  scalar('justify_hours', ['interval'], 'interval', (value: Interval) => intervalOfMicros(value.months, timestampOf(value.days, value.micros))),
+  scalar('justify_hours', ['interval'], 'interval', (value: Interval) =>
+    intervalOfMicros(value.months, timestampOf(value.days, value.micros))),
   scalar('justify_days', ['interval'], 'interval', justifyDays),
   scalar('justify_interval', ['interval'], 'interval', justifyInterval),
   scalar('isfinite', ['interval'], 'bool', () => true, TOTAL),

@@ -63,7 +63,8 @@ function like(text: string, pattern: string): boolean {
   for (let index = 1; index < stretches.length - 1 && offset >= 0; index++) offset = matchFrom(text, offset, stretches[index]);
   if (offset < 0) return false;
   const last = stretches[stretches.length - 1];
-  const start = last.pieces.length === 1 ? text.length - last.pieces[0].length : offsetAfter(text, characterCount(text) - last.characters);
+  const isLiteral = last.pieces.length === 1;
+  const start = isLiteral ? text.length - last.pieces[0].length : offsetAfter(text, characterCount(text) - last.characters);
   return start >= offset && matchAt(text, start, last) === text.length;
 }
 
@@ -71,7 +72,9 @@ const ilike = (text: string, pattern: string): boolean => like(lower(text), lowe
 
 export function checkEscape(escape: string): void {
   if (characterCount(escape) <= 1) return;
-  throw new SqlError(SqlState.InvalidEscapeSequence, 'invalid escape string', { hint: 'Escape string must be empty or one character.' });
+  throw new SqlError(SqlState.InvalidEscapeSequence, 'invalid escape string', {
+    hint: 'Escape string must be empty or one character.',
+  });
 }
 
 /** Rewrites a pattern so that its escape character is the backslash. */

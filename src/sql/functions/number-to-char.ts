@@ -52,7 +52,8 @@ function digitsFor(value: Decimal, { whole, fraction, firstZero, lastZero, isTig
   const lastShown = isTight ? Math.max(lastZero, whole + after.search(/(?<!0)0*$/) - 1) : Infinity;
   // With no digit after the point, zero keeps one before it.
   const firstShown = Math.min(firstZero, whole - (significant.length || Number(lastShown < whole)));
-  return Array.from(significant.padStart(whole, '0') + after, (digit, place) => (place >= firstShown && place <= lastShown ? digit : ''));
+  return Array.from(significant.padStart(whole, '0') + after, (digit, place) =>
+    (place >= firstShown && place <= lastShown ? digit : ''));
 }
 
 /** `value` is already rounded. */

@@ -93,7 +93,8 @@ export const numericFunctions: readonly ScalarFunction[] = [
   ...unary('exp', decimalExp),
   ...unary('ln', decimalLn),
   ...unary('log log10', (value) => decimalLog(wholeDecimal(10), value)),
-  ...withOptional('round', ['numeric', 'int4'], 1, 'numeric', (value: Decimal, scale: number = 0) => rescale(value, clampScale(scale))),
+  ...withOptional('round', ['numeric', 'int4'], 1, 'numeric', (value: Decimal, scale: number = 0) =>
+    rescale(value, clampScale(scale))),
   ...withOptional('trunc', ['numeric', 'int4'], 1, 'numeric', (value: Decimal, scale: number = 0) =>
     rescale(value, clampScale(scale), divideIntegers)),
   scalar('scale', ['numeric'], 'int4', (value: Decimal) => (isSpecial(value) ? null : value.scale), TOTAL),

@@ -41,7 +41,9 @@ function locate(text: string, pattern: string, start: number, nth: number, flags
   return undefined;
 }
 
-function regexpSubstr(text: string, pattern: string, start: number = 1, nth: number = 1, flags: string = '', group: number = 0): string | null {
+function regexpSubstr(
+  text: string, pattern: string, start: number = 1, nth: number = 1, flags: string = '', group: number = 0,
+): string | null {
   const bounds = locate(text, pattern, start, nth, withoutGlobal('regexp_substr', flags), group);
   return bounds ? text.slice(bounds[0], bounds[1]) : null;
 }
@@ -68,7 +70,9 @@ function expand(piece: string, match: Matcher): string {
 }
 
 /** `nth` 0 means every match. Without `nth`, the `g` flag decides. */
-function regexpReplace(text: string, pattern: string, replacement: string, start: number = 1, nth?: number, flags: string = ''): string {
+function regexpReplace(
+  text: string, pattern: string, replacement: string, start: number = 1, nth?: number, flags: string = '',
+): string {
   nth ??= flags.includes('g') ? 0 : 1;
   atLeast(0, 'n', nth);
   const pieces = replacement.split(/(\\[1-9&\\])/);
@@ -101,7 +105,8 @@ function similarToEscape(pattern: string, escape: string = '\\'): string {
   for (const character of pattern) {
     if (isEscaped && character === '"' && bracketDepth === 0) {
       if (quotes === 2) {
-        throw new SqlError(SqlState.InvalidUseOfEscapeCharacter, 'SQL regular expression may not contain more than two escape-double-quote separators');
+        const message = 'SQL regular expression may not contain more than two escape-double-quote separators';
+        throw new SqlError(SqlState.InvalidUseOfEscapeCharacter, message);
       }
       result += SIMILAR_QUOTES[quotes++];
     } else if (isEscaped) result += `\\${character}`;

@@ -27,6 +27,8 @@ const CONTROLS = new Map(Object.entries({ a: 7, b: 8, B: 92, e: 27, f: 12, n: 10
 const ESCAPE = String.raw`\\(?:x[\da-fA-F]+|u[\da-fA-F]{4}|U[\da-fA-F]{8}|0[0-7]{0,2}|[1-3][0-7]{2}|c.|.)`;
 const BRACKET_ITEM = String.raw`\[:\w*:\]|${ESCAPE}`;
 const TOKEN = new RegExp(String.raw`${ESCAPE}|\[\^?|\(\?<?.?|(?:[*+?]|\{\d[\d,]*\}?)\??|.`, 'suy');
+/** `***=` makes the rest literal, and `(?i)` sets flags. */
+const PREFIX = /^(?:\*\*\*(=)|(?:\*\*\*:)?(?:\(\?([a-z]+)\))?)/;
 const IN_BRACKET = new RegExp(`${BRACKET_ITEM}|\\[[.=]|.`, 'suy');
 
 function invalid(reason: string): SqlError {
@@ -143,7 +145,7 @@ function compile(pattern: string, flags: string): RE2JS {
   checkPatternLength(pattern);
   const options = { ignoresCase: false, dotStopsAtNewline: false, anchorsAtNewline: false, isExpanded: false, isLiteral: false };
   applyFlags(options, flags, (flag) => invalidParameter(`invalid regular expression option: "${flag}"`));
-  const [prefix, literalFlag, embedded = ''] = (options.isLiteral ? null : /^(?:\*\*\*(=)|(?:\*\*\*:)?(?:\(\?([a-z]+)\))?)/.exec(pattern)) ?? [''];
+  const [prefix, literalFlag, embedded = ''] = (options.isLiteral ? null : PREFIX.exec(pattern)) ?? [''];
   applyFlags(options, literalFlag ? 'q' : embedded, () => invalid('invalid embedded option'));
   const body = pattern.slice(prefix.length);
   const translator = new Translator(body, options);

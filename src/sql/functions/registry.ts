@@ -82,7 +82,9 @@ export function outputFunction(type: TypeName): ScalarFunction {
   return OUTPUT_FUNCTIONS[type];
 }
 
-function resolveCall<Entry extends Signature>(overloads: readonly Entry[] | undefined, name: string, types: readonly TypeName[]): Entry {
+function resolveCall<Entry extends Signature>(
+  overloads: readonly Entry[] | undefined, name: string, types: readonly TypeName[],
+): Entry {
   const best = bestOverloads(overloads ?? [], types);
   if (best.length === 1) return best[0];
   const call = `function ${name}(${types.map((type) => typeToSql({ name: type })).join(', ')})`;
@@ -91,7 +93,9 @@ function resolveCall<Entry extends Signature>(overloads: readonly Entry[] | unde
     ? new SqlError(SqlState.UndefinedFunction, `${call} does not exist`, {
         hint: `No function matches the given name and argument types. ${advice}`,
       })
-    : new SqlError(SqlState.AmbiguousFunction, `${call} is not unique`, { hint: `Could not choose a best candidate function. ${advice}` });
+    : new SqlError(SqlState.AmbiguousFunction, `${call} is not unique`, {
+      hint: `Could not choose a best candidate function. ${advice}`,
+    });
 }
 
 export function resolveFunction(name: string, argumentTypes: readonly TypeName[]): ScalarFunction {

@@ -162,9 +162,12 @@ export const textFunctions: readonly ScalarFunction[] = [
   scalar('right', ['text', 'int4'], 'text', (text: string, count: number) =>
     text.slice(offsetAfter(text, count < 0 ? -count : characterCount(text) - count)), TOTAL),
   ...['position', 'strpos'].map((name) => scalar(name, ['text', 'text'], 'int4', position, TOTAL)),
-  ...['starts_with', '^@'].map((name) => scalar(name, ['text', 'text'], 'bool', (text: string, start: string) => text.startsWith(start), TOTAL)),
-  ...withOptional('lpad', ['text', 'int4', 'text'], 2, 'text', (text: string, length: number, fill: string = ' ') => pad(text, length, fill, true)),
-  ...withOptional('rpad', ['text', 'int4', 'text'], 2, 'text', (text: string, length: number, fill: string = ' ') => pad(text, length, fill, false)),
+  ...['starts_with', '^@'].map((name) =>
+    scalar(name, ['text', 'text'], 'bool', (text: string, start: string) => text.startsWith(start), TOTAL)),
+  ...withOptional('lpad', ['text', 'int4', 'text'], 2, 'text', (text: string, length: number, fill: string = ' ') =>
+    pad(text, length, fill, true)),
+  ...withOptional('rpad', ['text', 'int4', 'text'], 2, 'text', (text: string, length: number, fill: string = ' ') =>
+    pad(text, length, fill, false)),
   ...withOptional('ltrim', ['text', 'text'], 1, 'text', trimStart, TOTAL),
   ...withOptional('rtrim', ['text', 'text'], 1, 'text', trimEnd, TOTAL),
   ...withOptional('btrim', ['text', 'text'], 1, 'text', (text: string, characters?: string) =>

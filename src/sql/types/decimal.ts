@@ -8,7 +8,7 @@ import { Decimal, type Integer } from './value.ts';
 export const MAX_WHOLE_DIGITS = 131_072;
 export const MAX_SCALE = 16_383;
 /** Division and the transcendental functions give at least this many significant digits … */
-export const MIN_SIGNIFICANT_DIGITS = 16;
+const MIN_SIGNIFICANT_DIGITS = 16;
 /** … and at most this many after the point. */
 const MAX_RESULT_SCALE = 1000;
 const SURELY_SMALL = 10n ** 1000n;

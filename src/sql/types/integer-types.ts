@@ -32,7 +32,8 @@ function integerType(name: TypeName, sqlName: string, oid: number, size: 2 | 4 |
       throw new SqlError(SqlState.NumericValueOutOfRange, `value "${text}" is out of range for type ${sqlName}`);
     },
     format: String,
-    decodeBinary: (bytes) => (size === 8 ? toInteger(expectSize(bytes, 8).readBigInt64BE()) : expectSize(bytes, size).readIntBE(0, size)),
+    decodeBinary: (bytes) =>
+      (size === 8 ? toInteger(expectSize(bytes, 8).readBigInt64BE()) : expectSize(bytes, size).readIntBE(0, size)),
     encodeBinary: (value: Integer) =>
       written(size, (bytes) => (size === 8 ? bytes.writeBigInt64BE(BigInt(value)) : bytes.writeIntBE(Number(value), 0, size))),
     toJson: (value: Integer) => (typeof value === 'bigint' ? `"${value}"` : String(value)),

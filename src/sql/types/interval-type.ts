@@ -81,7 +81,8 @@ export const intervalType: TypeDefinition = {
   category: 'timespan',
   parse: (text) => parseInterval(text),
   format: formatInterval,
-  decodeBinary: (bytes) => new Interval(expectSize(bytes, 16).readInt32BE(12), bytes.readInt32BE(8), toInteger(bytes.readBigInt64BE())),
+  decodeBinary: (bytes) =>
+    new Interval(expectSize(bytes, 16).readInt32BE(12), bytes.readInt32BE(8), toInteger(bytes.readBigInt64BE())),
   encodeBinary: ({ months, days, micros }: Interval) =>
     written(16, (bytes) => bytes.writeInt32BE(months, bytes.writeInt32BE(days, bytes.writeBigInt64BE(BigInt(micros))))),
   toJson: (value: Interval) => `"${formatIso(value)}"`,

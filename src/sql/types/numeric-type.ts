@@ -50,7 +50,9 @@ function encode(value: Decimal): Buffer {
   } else {
     fields[0] = leadingGroup(value).weight;
     const digits = String(absolute(unscaledAt(value, (value.scale + 3) & ~3)));
-    for (let end = digits.length % 4 || 4; end <= digits.length; end += 4) groups.push(Number(digits.slice(Math.max(end - 4, 0), end)));
+    for (let end = digits.length % 4 || 4; end <= digits.length; end += 4) {
+      groups.push(Number(digits.slice(Math.max(end - 4, 0), end)));
+    }
     while (groups.at(-1) === 0) groups.pop();
   }
   return Buffer.from(Uint16Array.from([groups.length, ...fields, ...groups]).buffer).swap16();

@@ -71,6 +71,11 @@ function callCase(fn, texts) {
     return print(result, fn.returns);
   });
   if (fn.cannotFail) expect(String(ours), sql).not.toMatch(/^error /);
+  // Since version 16, a whole power has another scale.
+  if (/^(\^|pow|power)$/.test(fn.name) && fn.returns === 'numeric' && /^-?\d+\.\d+$/.test(ours)) {
+    const scale = ours.length - ours.indexOf('.') - 1;
+    return { sql: `(SELECT abs(p - ${ours}) <= ('1e-' || least(scale(p), ${scale}))::numeric FROM (SELECT ${sql}) t (p))`, ours: 't' };
+  }
   // The C library and V8 may differ in the last bit of a transcendental function.
   return { sql, ours, returns: fn.returns, tolerance: fn.returns === 'float8' && !/^([-+*/]|cast)$/.test(fn.name) ? 1e-15 : undefined };
 }

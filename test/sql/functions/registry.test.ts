@@ -43,6 +43,10 @@ test('a boolean prints as t and casts to true', () => {
   expect([outputFunction('bool').evaluate(true), findCast('bool', 'text').convert.evaluate(true)]).toEqual(['t', 'true']);
 });
 
+test('a whole power has the scale of PostgreSQL 15', () => {
+  expect(call('^(numeric,numeric)', parseDecimal('2'), parseDecimal('70'))).toEqual(parseDecimal('1180591620717411303424.0000000000000000'));
+});
+
 test('NULL arguments', () => {
   expect(call('concat_ws(text,any)', '-', 'a', null, '', 'b')).toBe('a--b');
   expect(call('format(text,any)', '%s|%L|%*s', null, null, '-3', 'x')).toBe('|NULL|x  ');
@@ -52,8 +56,13 @@ test('NULL arguments', () => {
 
 test('the clock is read through the context, and never by a cast', () => {
   const context = { timeZone: 'America/New_York', now: 3_600_000_000 };
-  expect([call('now()', context), call('current_date()', context)]).toEqual([context.now, -1]);
+  expect(call('now()', context)).toBe(context.now);
+  expect(call('age(timestamp)', context, -3 * 86_400_000_000)).toMatchObject({ days: 2 });
   expect(() => call('cast(text,timestamptz)', context, 'today')).toThrow(failsWith('0A000'));
+});
+
+test.each([['UTC', 'UTC'], ['America/New_York', 'EDT'], ['Europe/Paris', 'CEST'], ['<+03>-03', '+03']])('TZ in %s is %s', (timeZone, name) => {
+  expect(call('to_char(timestamptz,text)', { timeZone }, Date.UTC(2024, 6, 1) * 1000, 'TZ')).toBe(name);
 });
 
 test('patterns that would backtrack for ever finish', () => {

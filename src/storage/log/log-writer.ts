@@ -16,7 +16,7 @@ abstract class QueuedWriter implements LogWriter {
 
   write(write: LogWrite): Promise<boolean> {
     if (this.#failure) return Promise.reject(this.#failure);
-    if (this.#unsent.push(write) === 1) this.defer(() => this.#flush());
+    if (this.#unsent.push(write) === 1) setImmediate(() => this.#flush());
     return new Promise((resolve, reject) => this.waiters.push({ resolve, reject }));
   }
 
@@ -26,7 +26,6 @@ abstract class QueuedWriter implements LogWriter {
     return this.stop();
   }
 
-  protected abstract defer(task: () => void): void;
   protected abstract send(writes: LogWrite[]): void;
   protected abstract stop(): Promise<void>;
 
@@ -63,10 +62,6 @@ export class ThreadedLogWriter extends QueuedWriter {
     this.#exited = new Promise((resolve) => this.#worker.once('exit', () => resolve()));
   }
 
-  protected defer(task: () => void): void {
-    queueMicrotask(task);
-  }
-
   protected send(writes: LogWrite[]): void {
     const staged = writes.flatMap((write) => (write.kind === 'stage' ? [write.bytes.buffer as ArrayBuffer] : []));
     this.#worker.postMessage(writes, staged);
@@ -85,10 +80,6 @@ export class InlineLogWriter extends QueuedWriter {
   constructor(path: string, identity: string) {
     super();
     this.#appender = new LogAppender(path, identity);
-  }
-
-  protected defer(task: () => void): void {
-    setImmediate(task);
   }
 
   protected send(writes: LogWrite[]): void {

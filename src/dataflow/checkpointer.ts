@@ -1,0 +1,105 @@
+import { SqlError, SqlState } from '../sql/errors.ts';
+import { encode } from '../storage/codec.ts';
+import type { LogWriter } from '../storage/log/log.ts';
+import { type Dataflow, SYSTEM_OWNER } from './dataflow.ts';
+import { type Manifest, manifestOf } from './manifest.ts';
+import { Mutex } from './mutex.ts';
+import { pause } from './pacer.ts';
+
+/** These two bound a replay: about a million rows, or what half a minute brings. */
+const MOST_WORK = 1_000_000;
+const MOST_MILLISECONDS = 30_000;
+
+export interface CheckpointerOptions {
+  readonly schedule: (milliseconds: number, task: () => void) => () => void;
+  readonly report: (message: string, error: unknown) => void;
+}
+
+/** Decides when to checkpoint, and does so in slices while steps go on. */
+export class Checkpointer {
+  readonly #dataflow: Dataflow;
+  readonly #log: LogWriter;
+  readonly #options: CheckpointerOptions;
+  readonly #oneAtATime = new Mutex();
+  #workAtLastTry = 0;
+  #durableFailures = 0;
+  #isUnderWay = false;
+  #isClosed = false;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(dataflow: Dataflow, log: LogWriter, options: CheckpointerOptions) {
+    this.#dataflow = dataflow;
+    this.#log = log;
+    this.#options = options;
+  }
+
+  /** Resolves once a restart would begin no earlier than now. Disk is freed afterwards. */
+  take(): Promise<void> {
+    if (this.#isClosed) return Promise.reject(new SqlError(SqlState.AdminShutdown, 'the database is shutting down'));
+    const taken = this.#oneAtATime.run(() => this.#write());
+    this.#oneAtATime
+      .run(async () => {
+        const manifest = await taken.catch(() => undefined);
+        if (manifest) await this.#freeDisk(manifest);
+      })
+      .catch((error: unknown) => this.#options.report('could not free disk space', error));
+    return taken.then(() => {});
+  }
+
+  /** A view's failure is made durable before anyone is told of it, so that no restart brings the view back. */
+  async recordFailures(): Promise<void> {
+    if (this.#isClosed || this.#dataflow.failures === this.#durableFailures) return;
+    await this.take().catch((error: unknown) => this.#options.report('could not record that a view has failed', error));
+  }
+
+  afterStep(): void {
+    if (this.#isClosed || this.#isUnderWay) return;
+    const work = this.#dataflow.work - this.#workAtLastTry;
+    if (work >= MOST_WORK) this.#takeInBackground();
+    else if (work > 0) this.#cancelTimer ??= this.#options.schedule(MOST_MILLISECONDS, () => this.#takeInBackground());
+  }
+
+  /** Takes a last checkpoint, if there is anything to replay. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#cancelTimer?.();
+    await this.#oneAtATime.run(async () => {
+      if (this.#dataflow.work > this.#workAtLastTry) await this.#write();
+    });
+  }
+
+  #takeInBackground(): void {
+    this.#isUnderWay = true;
+    void this.take()
+      .catch((error: unknown) => this.#options.report('could not take a checkpoint', error))
+      .finally(() => {
+        this.#isUnderWay = false;
+        this.afterStep();
+      });
+  }
+
+  async #write(): Promise<Manifest> {
+    const dataflow = this.#dataflow;
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+    this.#workAtLastTry = dataflow.work;
+    const { manifest, slices, failures } = await dataflow.betweenSteps(() => {
+      const sealed = manifestOf(dataflow);
+      this.#workAtLastTry = dataflow.work;
+      return { manifest: sealed, slices: dataflow.store.seal(encode(sealed)), failures: dataflow.failures };
+    });
+    for (const _ of slices) await pause();
+    this.#durableFailures = failures;
+    return manifest;
+  }
+
+  async #freeDisk({ position, relations }: Manifest): Promise<void> {
+    const definitions = relations.map(({ definition }) => definition);
+    for (const _ of this.#dataflow.store.collectGarbage(new Set([SYSTEM_OWNER, ...definitions.map(({ id }) => id)]))) {
+      if (this.#isClosed) return;
+      await pause();
+    }
+    const streams = definitions.filter(({ kind }) => kind === 'stream').map(({ id }) => id);
+    for (let more = true; more && !this.#isClosed; ) more = await this.#log.write({ kind: 'trim', position, streams });
+  }
+}

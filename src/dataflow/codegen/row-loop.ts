@@ -1,0 +1,78 @@
+import { SqlError } from '../../sql/errors.ts';
+import type { ColumnId, Expression } from '../../sql/plan/expression.ts';
+import type { PlanColumn } from '../../sql/plan/plan.ts';
+import type { EvalContext } from '../../sql/types/type.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
+import type { Batch } from '../batch/batch.ts';
+import { ExpressionWriter } from './expression-writer.ts';
+
+export interface RowFailure {
+  readonly row: number;
+  readonly error: SqlError;
+}
+
+/** Returns the rows on which an expression failed; the loop went on after each. */
+export type CompiledLoop<Argument> = (batch: Batch, argument: Argument) => RowFailure[];
+
+function failureOf(error: unknown, row: number): RowFailure {
+  if (error instanceof SqlError) return { row, error };
+  throw error;
+}
+
+/** Generates one loop over a batch. Its body sees `batch`, the row number `i`, and `argument`. */
+export class RowLoop {
+  readonly writer: ExpressionWriter;
+  readonly #read = new Set<number>();
+  readonly #aliases = new Map<ColumnId, number>();
+
+  constructor(input: readonly PlanColumn[], context: EvalContext) {
+    this.writer = new ExpressionWriter(context, (id) => {
+      const index = this.#aliases.get(id) ?? indexOfColumn(input, id);
+      this.#read.add(index);
+      return `c${index}[i]`;
+    });
+  }
+
+  /** Makes `id` another name for an input column. */
+  alias(id: ColumnId, index: number): void {
+    this.#aliases.set(id, index);
+  }
+
+  /** `body` must evaluate all that can fail before it changes anything. */
+  compile<Argument>({ before, body, after = '' }: { before: string; body: string; after?: string }): CompiledLoop<Argument> {
+    const failure = this.writer.reference(failureOf);
+    return this.writer.compile(`return function loop(batch, argument) {
+      ${[...this.#read].map((index) => `const c${index} = batch.columns[${index}].values();`).join('\n')}
+      ${this.writer.declarations()}
+      const failures = [], length = batch.length;
+      ${before}
+      for (let i = 0; i < length; i++) {
+        try {
+          for (; i < length; i++) { ${body} }
+        } catch (error) {
+          failures.push(${failure}(error, i));
+        }
+      }
+      ${after}
+      return failures;
+    };`);
+  }
+}
+
+export function indexOfColumn(columns: readonly PlanColumn[], id: ColumnId): number {
+  const index = columns.findIndex((column) => column.id === id);
+  if (index < 0) throw new Error(`the plan reads column #${id}, which its input lacks`);
+  return index;
+}
+
+/** For an expression whose column ids are indexes into a row. */
+export function compileRowFunction(expression: Expression, context: EvalContext): (row: Row) => Value {
+  const writer = new ExpressionWriter(context, (id) => `row[${id}]`);
+  const code = writer.write(expression);
+  return writer.compile(`return function evaluate(row) { ${writer.declarations()} return ${code}; };`);
+}
+
+/** For an expression that reads no column. */
+export function evaluate(expression: Expression, context: EvalContext): Value {
+  return expression.kind === 'constant' ? expression.value : compileRowFunction(expression, context)([]);
+}

@@ -1,0 +1,48 @@
+import type { Integer } from '../sql/types/value.ts';
+import type { CatalogChange } from '../storage/catalog.ts';
+import { decode, encode } from '../storage/codec.ts';
+import type { LogCommit, LogPart, LogReader } from '../storage/log/log.ts';
+import type { Batch } from './batch/batch.ts';
+import { decodeChunk } from './batch/chunk.ts';
+import type { Receipt } from './receipts.ts';
+
+export interface CommitPart extends LogPart {
+  /** The chunk's rows, if the writer still has them. */
+  readonly batch?: Batch;
+}
+
+/** What a commit holds beside its rows. */
+export interface CommitRecord {
+  /** The clock when it was sequenced, in microseconds. A replay sees this reading, never its own. */
+  readonly clock: number;
+  readonly catalog?: CatalogChange;
+  readonly receipt?: Receipt;
+}
+
+export interface Commit {
+  readonly position: number;
+  readonly record: CommitRecord;
+  readonly parts: readonly CommitPart[];
+}
+
+export function toLog({ position, record, parts }: Commit): LogCommit {
+  // A copy, since a pooled buffer would take its whole pool along to the log's thread.
+  const bytes = new Uint8Array(encode(record));
+  return { position, record: bytes, parts: parts.map(({ batch: _, ...part }) => part) };
+}
+
+export function fromLog({ position, record, parts }: LogCommit): Commit {
+  return { position, record: decode(record) as CommitRecord, parts };
+}
+
+export function readRows(part: Pick<CommitPart, 'batch' | 'chunk'>, log: LogReader): Batch {
+  return part.batch ?? decodeChunk(log.bytesOf(part.chunk));
+}
+
+export function encodeWatermark(time: Integer): Uint8Array {
+  return new Uint8Array(encode(time));
+}
+
+export function readWatermark(part: LogPart, log: LogReader): Integer {
+  return decode(log.bytesOf(part.chunk)) as Integer;
+}

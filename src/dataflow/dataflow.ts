@@ -1,0 +1,136 @@
+import { type SqlError, toSqlError } from '../sql/errors.ts';
+import type { RelationId } from '../sql/plan/relation.ts';
+import { Catalog, type CatalogChange } from '../storage/catalog.ts';
+import type { LogReader } from '../storage/log/log.ts';
+import type { StateStore } from '../storage/state/state-store.ts';
+import { slicesOf } from './batch/batches-of.ts';
+import { type Commit, type CommitPart, readRows } from './commit.ts';
+import type { LiveJob } from './live-job.ts';
+import { Mutex } from './mutex.ts';
+import { Pacer, pause } from './pacer.ts';
+import { Receipts } from './receipts.ts';
+import { Relations, type RelationsHost } from './relations.ts';
+import { rowsIn, type SourceEvent } from './sources/source.ts';
+import { StreamSource } from './sources/stream-source.ts';
+import { TableSource } from './sources/table-source.ts';
+import { View } from './view.ts';
+
+/** State that belongs to no relation is stored under this owner. */
+export const SYSTEM_OWNER = 0;
+/** What replaying a commit costs, in rows, however few it has. */
+const COMMIT_COST = 50;
+
+export interface DataflowOptions {
+  readonly store: StateStore;
+  readonly log: LogReader;
+  readonly batchRows: number;
+  readonly isNew: boolean;
+  readonly report: (message: string, error: unknown) => void;
+}
+
+/** Everything that follows from the log, as of one position. It takes one step for each commit. */
+export class Dataflow implements RelationsHost {
+  readonly store: StateStore;
+  readonly log: LogReader;
+  readonly batchRows: number;
+  readonly relations: Relations = new Relations(this);
+  readonly receipts: Receipts;
+  /** In the order they started, which puts each after the views that it reads. */
+  readonly running = new Set<LiveJob>();
+  position = 0;
+  catalog = new Catalog([]);
+  lastRelationId: RelationId = SYSTEM_OWNER;
+  /** All the work of steps so far, in rows. It tells how long a replay would take. */
+  work = 0;
+  /** How many views have failed since the start. */
+  failures = 0;
+  readonly #mutex = new Mutex();
+  readonly #report: DataflowOptions['report'];
+  #halted: SqlError | undefined;
+  #isOverBudget = false;
+
+  constructor({ store, log, batchRows, isNew, report }: DataflowOptions) {
+    this.store = store;
+    this.log = log;
+    this.batchRows = batchRows;
+    this.#report = report;
+    this.receipts = new Receipts(store.durableSpace(SYSTEM_OWNER, isNew ? 'new' : 'restored'));
+  }
+
+  /** Runs `task` when no step is half done, and holds the next step back until it ends. */
+  betweenSteps<T>(task: () => T | Promise<T>): Promise<T> {
+    return this.#mutex.run(() => {
+      if (this.#halted) throw this.#halted;
+      return task();
+    });
+  }
+
+  /** Applies the next synced commit. If that fails halfway, nothing is shown or stored again until a restart replays it. */
+  step({ position, record, parts }: Commit): Promise<void> {
+    return this.betweenSteps(async () => {
+      try {
+        if (record.catalog) this.#applyCatalog(record.catalog);
+        const pacer = new Pacer();
+        for (const part of parts) {
+          for (const event of this.#applyPart(part, position)) {
+            this.work += rowsIn(event);
+            this.trim();
+            if (pacer.spend(rowsIn(event))) await pause();
+          }
+        }
+        for (const job of this.running) job.finishStep(position);
+        if (record.receipt) this.receipts.add(record.receipt, position, record.clock);
+        this.position = position;
+        this.work += COMMIT_COST;
+        this.trim();
+      } catch (error) {
+        this.halt(toSqlError(error));
+        throw error;
+      }
+    });
+  }
+
+  /** Fails all later reads and steps. */
+  halt(reason: SqlError): void {
+    this.#halted ??= reason;
+  }
+
+  /** Evicts state. If the disk takes none, the state stays in memory, which loses nothing. */
+  trim(): void {
+    try {
+      this.store.trim();
+      this.#isOverBudget = false;
+    } catch (error) {
+      if (!this.#isOverBudget) this.#report('could not evict state, and will use more memory than allowed', error);
+      this.#isOverBudget = true;
+    }
+  }
+
+  onViewFailure(name: string, error: SqlError): void {
+    this.failures++;
+    this.#report(`"${name}" has failed`, error.cause ?? error);
+  }
+
+  #applyCatalog(change: CatalogChange): void {
+    this.relations.remove(change.dropped);
+    for (const definition of change.created) {
+      this.lastRelationId = Math.max(this.lastRelationId, definition.id);
+      if (this.relations.get(definition.id)) continue;
+      // Only a replay gets here, and only for a table or stream: a view is checkpointed before its CREATE commits.
+      if (definition.kind !== 'table' && definition.kind !== 'stream') throw new Error(`the checkpoint lacks "${definition.name}"`);
+      this.relations.open(definition, 'new');
+    }
+    this.catalog = this.catalog.with(change);
+  }
+
+  *#applyPart(part: CommitPart, position: number): Iterable<SourceEvent> {
+    const target = this.relations.instanceOf({ id: part.relation, name: `#${part.relation}` });
+    if (target instanceof View) throw new Error(`a commit writes to "${target.definition.name}"`);
+    if (target instanceof StreamSource) yield* target.apply(part, position);
+    if (!(target instanceof TableSource)) return;
+    for (const batch of slicesOf(readRows(part, this.log), this.batchRows)) {
+      target.push(batch);
+      yield batch;
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import type { ExplainLayer, Query } from '../../sql/plan/command.ts';
+import { describeNode, printPlan } from '../../sql/plan/print.ts';
+import { buildJobGraph, type JobGraph, type JobVertex } from './job-graph.ts';
+
+const indent = (line: string): string => `  ${line}`;
+const titleOf = ({ id, operator }: JobVertex): string => `#${id} ${operator?.name ?? 'Source'}`;
+
+function printJob(graph: JobGraph): string[] {
+  return graph.flatMap((vertex) => {
+    const edges = vertex.inputs.map(({ from, partitioning, exchange }) => `#${from.id} (${partitioning}, ${exchange})`);
+    return [titleOf(vertex) + (edges.length > 0 ? ` <- ${edges.join(', ')}` : ''), ...vertex.nodes.map((node) => indent(describeNode(node)))];
+  });
+}
+
+/** Every vertex runs as one subtask, and all of them on the engine's thread. */
+function printExecution(graph: JobGraph, { mode }: Query): string[] {
+  const state = mode === 'bounded' ? 'ends with its input' : 'follows its input';
+  return [`Worker 0 (${state})`, ...graph.map((vertex) => indent(`${titleOf(vertex)}, subtask 1 of 1`))];
+}
+
+/** One layer is printed bare, and several each under its name. */
+export function explain(query: Query, layers: readonly ExplainLayer[]): string[] {
+  const graph = buildJobGraph(query.plan, query.mode);
+  const printers: Record<ExplainLayer, () => string[]> = {
+    logical: () => printPlan(query.logical),
+    optimized: () => printPlan(query.plan),
+    job: () => printJob(graph),
+    execution: () => printExecution(graph, query),
+  };
+  return layers.length === 1 ? printers[layers[0]]() : layers.flatMap((layer) => [layer.toUpperCase(), ...printers[layer]().map(indent)]);
+}

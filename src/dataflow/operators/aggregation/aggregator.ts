@@ -1,0 +1,102 @@
+import { SqlError } from '../../../sql/errors.ts';
+import type { Aggregate, PlanColumn, WindowAggregate } from '../../../sql/plan/plan.ts';
+import { compareExactly, hasOneSpelling } from '../../../sql/types/compare.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
+import { detachRow, detachValue } from '../../../storage/state/stored.ts';
+import type { Batch } from '../../batch/batch.ts';
+import type { CompiledLoop } from '../../codegen/row-loop.ts';
+import { FailedRow, type Result } from '../emitter.ts';
+import { type OperatorContext, reportFailures } from '../operator.ts';
+import { compileAccumulation, type Locate } from './accumulate.ts';
+import { Bags } from './bags.ts';
+import { emptyGroup, type Group, KEY, type Measure, measuresOf, ROWS } from './group.ts';
+import { Partial } from './partial.ts';
+
+/**
+ * The arithmetic that all aggregating operators share, in two phases: rows are summed into partials in memory,
+ * and partials are folded into stored groups. The operator decides which partial and which group.
+ */
+export class Aggregator {
+  readonly #context: OperatorContext;
+  readonly #inputColumns: readonly PlanColumn[];
+  readonly #measures: readonly Measure[];
+  readonly #accumulate: CompiledLoop<Locate>;
+  readonly #bags: Bags;
+  readonly #keepsKey: boolean;
+
+  constructor(node: Aggregate | WindowAggregate, context: OperatorContext) {
+    this.#context = context;
+    this.#inputColumns = node.input.columns;
+    this.#measures = measuresOf(node.calls, context.inputFacts[0].appendOnly);
+    this.#accumulate = compileAccumulation(node.input.columns, node.keys, this.#measures, context.evaluation);
+    this.#bags = new Bags(context.state);
+    this.#keepsKey = !node.keys.every(({ type }) => hasOneSpelling(type));
+  }
+
+  newPartial(): Partial {
+    return new Partial(this.#measures);
+  }
+
+  newGroup(key: Row): Group {
+    const group = emptyGroup(this.#measures);
+    if (this.#keepsKey) group[KEY] = detachRow(key);
+    return group;
+  }
+
+  /** Adds each row to the partial that `locate` gives. A row that fails is reported and left out. */
+  accumulate(batch: Batch, locate: Locate): void {
+    reportFailures(this.#context, this.#accumulate(batch, locate), batch, this.#inputColumns);
+  }
+
+  /** Leaves the partial as it is, so that it can go into several windows. */
+  fold(group: Group, partial: Partial): void {
+    this.#combine(group, partial.group);
+    for (const [i, measure] of this.#measures.entries()) {
+      if (measure.isBagged) partial.forEachBagged(i, (value, weight) => this.#bags.add(group, measure, value, weight));
+    }
+  }
+
+  /** Returns one of the two groups, holding both. The larger stays where it is. */
+  merge(a: Group, b: Group): Group {
+    const [group, other] = (a[ROWS] as number) >= (b[ROWS] as number) ? [a, b] : [b, a];
+    this.#combine(group, other);
+    for (const measure of this.#measures) {
+      if (measure.isBagged) this.#bags.clear(other, measure, (value, copies) => this.#bags.add(group, measure, value, copies));
+    }
+    return group;
+  }
+
+  /** Frees what a group that is being dropped keeps outside itself. */
+  free(group: Group): void {
+    for (const measure of this.#measures) if (measure.isBagged) this.#bags.clear(group, measure);
+  }
+
+  /** The output row: the key, `labels`, and each call's value. */
+  result(group: Group, key: Row, labels: Row): Result {
+    const row = ((group[KEY] as Value[] | null) ?? key).concat(labels);
+    const known = row.length;
+    try {
+      for (const { method, count, state } of this.#measures) {
+        row.push(method.kind === 'summation' ? method.result(group[state] as never, group[count] as number) : (group[state] as Value));
+      }
+      return row;
+    } catch (error) {
+      if (error instanceof SqlError) return new FailedRow(error, row.slice(0, known));
+      throw error;
+    }
+  }
+
+  #combine(group: Group, other: Group): void {
+    (group[ROWS] as number) += other[ROWS] as number;
+    for (const { method, count, state, isBagged } of this.#measures) {
+      if (isBagged) continue;
+      (group[count] as number) += other[count] as number;
+      if (method.kind === 'summation') {
+        group[state] = method.merge(group[state] as never, other[state] as never);
+      } else if (other[state] !== null) {
+        const order = compareExactly(other[state] as Value, group[state] as Value);
+        if (group[state] === null || (method.kind === 'least' ? order < 0 : order > 0)) group[state] = detachValue(other[state] as Value);
+      }
+    }
+  }
+}

@@ -1,0 +1,37 @@
+import { aggregateById } from '../../../sql/functions/registry.ts';
+import type { AggregateFunction } from '../../../sql/functions/function.ts';
+import type { AggregateCall } from '../../../sql/plan/plan.ts';
+import type { Datum } from '../../../sql/types/value.ts';
+
+/** The running state of one group: the three fields below, then a count of values and a state for each call. */
+export type Group = Datum[];
+
+/** Input rows. */
+export const ROWS = 0;
+/** The key as it first came, if its types can spell one value in several ways; a retraction must repeat the spelling. */
+export const KEY = 1;
+/** Names the group's values in the bags; 0 until it has any. */
+export const BAG = 2;
+
+/** An aggregate call, and where its state is in a group. */
+export interface Measure {
+  readonly call: AggregateCall;
+  readonly method: AggregateFunction['method'];
+  readonly count: number;
+  readonly state: number;
+  /** Each distinct value is kept, outside the group: for DISTINCT, or to find the next extreme when one is taken back. */
+  readonly isBagged: boolean;
+}
+
+export function measuresOf(calls: readonly AggregateCall[], appendOnly: boolean): Measure[] {
+  return calls.map((call, i) => {
+    const { method } = aggregateById(call.fn);
+    return { call, method, count: 3 + 2 * i, state: 4 + 2 * i, isBagged: method.kind === 'summation' ? call.distinct : !appendOnly };
+  });
+}
+
+export function emptyGroup(measures: readonly Measure[]): Group {
+  const group: Group = [0, null, 0];
+  for (const { method } of measures) group.push(0, method.kind === 'summation' ? method.initial() : null);
+  return group;
+}

@@ -1,0 +1,51 @@
+import { compareRows } from '../../../sql/types/compare.ts';
+import { hashRow } from '../../../sql/types/hash.ts';
+import type { Row } from '../../../sql/types/value.ts';
+import { HashTable } from '../../../storage/state/hash-table.ts';
+
+interface Staged<Item> {
+  readonly key: Row;
+  readonly hash: number;
+  next: Staged<Item> | undefined;
+  readonly item: Item;
+}
+
+const MOST_KEYS = 16_384;
+const MOST_ROWS = 262_144;
+
+/** What an operator has gathered for each key since it last touched its state, so that a hot key costs one state access. */
+export class Staging<Item> {
+  readonly #create: (key: Row) => Item;
+  #table = new HashTable<Staged<Item>>(compareRows);
+  #staged: Staged<Item>[] = [];
+  #rows = 0;
+
+  constructor(create: (key: Row) => Item) {
+    this.#create = create;
+  }
+
+  get isFull(): boolean {
+    return this.#staged.length >= MOST_KEYS || this.#rows >= MOST_ROWS;
+  }
+
+  /** Call once for each row. `key` is copied if it is new. */
+  find(key: Row): Item {
+    this.#rows++;
+    const hash = hashRow(key);
+    return (this.#table.find(key, hash) ?? this.#add(key.slice(), hash)).item;
+  }
+
+  /** Empties it. Keys are in the order they came. */
+  take(): readonly { readonly key: Row; readonly item: Item }[] {
+    const staged = this.#staged;
+    if (staged.length > 0) [this.#table, this.#staged, this.#rows] = [new HashTable(compareRows), [], 0];
+    return staged;
+  }
+
+  #add(key: Row, hash: number): Staged<Item> {
+    const staged = { key, hash, next: undefined, item: this.#create(key) };
+    this.#table.add(staged);
+    this.#staged.push(staged);
+    return staged;
+  }
+}

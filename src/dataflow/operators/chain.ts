@@ -1,0 +1,109 @@
+import type { ColumnId } from '../../sql/plan/expression.ts';
+import type { Filter, Plan, PlanColumn, Project } from '../../sql/plan/plan.ts';
+import type { Value } from '../../sql/types/value.ts';
+import type { Batch } from '../batch/batch.ts';
+import { ValueColumn } from '../batch/column.ts';
+import { type CompiledLoop, RowLoop } from '../codegen/row-loop.ts';
+import { type Operator, type OperatorContext, type OperatorKind, type Receiver, reportFailures, type Watermark } from './operator.ts';
+
+type Stateless = Filter | Project;
+
+interface LoopResult {
+  count: number;
+  kept: Uint32Array;
+  computed: Value[][];
+}
+
+const isStateless = (node: Plan): node is Stateless => node.kind === 'filter' || node.kind === 'project';
+
+/** The filters and projections that fuse with `top`, in the order that rows meet them. */
+export function chainEndingAt(top: Plan): Stateless[] {
+  const steps: Stateless[] = [];
+  for (let node = top; isStateless(node); node = node.input) steps.unshift(node);
+  return steps;
+}
+
+/**
+ * Runs neighbouring filters and projections as one generated loop.
+ * A column that is only passed on never enters the loop, so it is not even decoded.
+ */
+class Chain implements Operator, Receiver {
+  readonly inputs = [this];
+  readonly #context: OperatorContext;
+  readonly #inputColumns: readonly PlanColumn[];
+  /** For each output column, the input column that it is, or −1 if it is computed. */
+  readonly #origins: number[];
+  /** Absent if the chain only picks columns. */
+  readonly #loop: CompiledLoop<LoopResult> | undefined;
+
+  constructor(top: Stateless, context: OperatorContext) {
+    const steps = chainEndingAt(top);
+    this.#context = context;
+    this.#inputColumns = steps[0].input.columns;
+    const loop = new RowLoop(this.#inputColumns, context.evaluation);
+    const { writer } = loop;
+    const origins = new Map<ColumnId, number>(this.#inputColumns.map(({ id }, index) => [id, index]));
+    const body: string[] = [];
+    for (const step of steps) {
+      if (step.kind === 'filter') {
+        body.push(`if (${writer.write(step.predicate)} !== true) continue;`);
+        continue;
+      }
+      for (const [i, expression] of step.expressions.entries()) {
+        const { id } = step.columns[i];
+        const origin = expression.kind === 'column' ? origins.get(expression.id) : undefined;
+        if (origin === undefined) {
+          const name = writer.variable();
+          body.push(`${name} = ${writer.write(expression)};`);
+          writer.define(id, name);
+        } else {
+          origins.set(id, origin);
+          loop.alias(id, origin);
+        }
+      }
+    }
+    this.#origins = top.columns.map(({ id }) => origins.get(id) ?? -1);
+    if (body.length === 0) return;
+    const computed = top.columns.filter(({ id }) => !origins.has(id)).map(({ id, type }) => writer.write({ kind: 'column', id, type }));
+    this.#loop = loop.compile({
+      before: `const { kept, computed: [${computed.map((_, i) => `out${i}`).join()}] } = argument; let count = 0;`,
+      body: `${body.join('\n')} ${computed.map((code, i) => `out${i}[count] = ${code};`).join('\n')} kept[count++] = i;`,
+      after: 'argument.count = count;',
+    });
+  }
+
+  push(batch: Batch): void {
+    const context = this.#context;
+    if (!this.#loop) {
+      context.output.push(batch.withColumns(this.#origins.map((origin) => batch.columns[origin])));
+      return;
+    }
+    const computed = this.#origins.filter((origin) => origin < 0).map(() => new Array<Value>(batch.length));
+    const result = { count: 0, kept: new Uint32Array(batch.length), computed };
+    const failures = this.#loop(batch, result);
+    // An ad-hoc query fails at its first bad row, unless a LIMIT is met before it.
+    if (failures.length > 0 && context.mode === 'bounded') result.count = result.kept.subarray(0, result.count).filter((row) => row < failures[0].row).length;
+    if (result.count > 0) context.output.push(this.#assemble(batch, result));
+    if (context.isWanted()) reportFailures(context, failures, batch, this.#inputColumns);
+  }
+
+  advance(watermark: Watermark): void {
+    this.#context.output.advance(watermark);
+  }
+
+  #assemble(batch: Batch, { count, kept, computed }: LoopResult): Batch {
+    const rows = count === batch.length ? batch : batch.select(kept.subarray(0, count));
+    for (const values of computed) values.length = count;
+    let next = 0;
+    return rows.withColumns(this.#origins.map((origin) => (origin < 0 ? new ValueColumn(computed[next++]) : rows.columns[origin])));
+  }
+}
+
+export const chain: OperatorKind<Stateless> = {
+  name: 'Chain',
+  layout: 1,
+  partitioning: () => 'forward',
+  blocks: () => false,
+  accepts: isStateless,
+  create: (node, context) => new Chain(node, context),
+};

@@ -1,0 +1,82 @@
+import type { SqlError } from '../../sql/errors.ts';
+import type { PlanColumn } from '../../sql/plan/plan.ts';
+import { compareRowsExactly } from '../../sql/types/compare.ts';
+import type { Row } from '../../sql/types/value.ts';
+import { Batch } from '../batch/batch.ts';
+import { BATCH_ROWS } from '../batch/batches-of.ts';
+import { NumberColumn } from '../batch/column.ts';
+import type { OperatorContext, Watermark } from './operator.ts';
+
+/** An output row that could not be computed, and as much of it as could. */
+export class FailedRow {
+  readonly error: SqlError;
+  readonly known: Row;
+
+  constructor(error: SqlError, known: Row) {
+    this.error = error;
+    this.known = known;
+  }
+}
+
+export type Result = Row | FailedRow;
+
+/** Gathers an operator's output rows into batches. */
+export class Emitter {
+  readonly #context: OperatorContext;
+  readonly #columns: readonly PlanColumn[];
+  #rows: Row[] = [];
+  #weights: number[] | undefined;
+  #cause: Watermark | undefined;
+
+  constructor(context: OperatorContext, columns: readonly PlanColumn[]) {
+    this.#context = context;
+    this.#columns = columns;
+  }
+
+  emit(result: Result, weight: number): void {
+    if (result instanceof FailedRow) {
+      this.#context.fail(result.error, result.known, this.#columns, weight);
+      return;
+    }
+    if (weight !== 1) this.#weights ??= this.#rows.map(() => 1);
+    this.#weights?.push(weight);
+    if (this.#rows.push(result) >= BATCH_ROWS) this.flush();
+  }
+
+  /** Emits nothing if the row has not changed. */
+  replace(before: Result | undefined, after: Result | undefined): void {
+    if (Array.isArray(before) && Array.isArray(after) && compareRowsExactly(before, after) === 0) return;
+    if (before) this.emit(before, -1);
+    if (after) this.emit(after, 1);
+  }
+
+  /** Sends what `release` emits, and then the watermark that caused it. */
+  advance(watermark: Watermark, release: () => void): void {
+    this.flush();
+    this.#cause = watermark;
+    release();
+    this.flush();
+    this.#cause = undefined;
+    this.#context.output.advance(watermark);
+  }
+
+  /** Emits each result once, pausing after each batch. */
+  *drain(results: Iterable<Result>): Iterable<void> {
+    for (const result of results) {
+      this.emit(result, 1);
+      if (this.#rows.length === 0) yield;
+    }
+    this.flush();
+  }
+
+  flush(): void {
+    const rows = this.#rows;
+    if (rows.length === 0) return;
+    const cause = this.#cause;
+    const sequence = cause && { position: cause.position, indexes: new NumberColumn(new Float64Array(rows.length).fill(cause.index)) };
+    const batch = Batch.fromRows(rows, this.#columns.length, this.#weights, sequence);
+    this.#rows = [];
+    this.#weights = undefined;
+    this.#context.output.push(batch);
+  }
+}

@@ -1,0 +1,68 @@
+import type { Aggregate } from '../../sql/plan/plan.ts';
+import type { MapState } from '../../storage/state/keyed-state.ts';
+import type { Batch } from '../batch/batch.ts';
+import type { Locate } from './aggregation/accumulate.ts';
+import { Aggregator } from './aggregation/aggregator.ts';
+import { type Group, ROWS } from './aggregation/group.ts';
+import type { Partial } from './aggregation/partial.ts';
+import { Staging } from './aggregation/staging.ts';
+import { Emitter } from './emitter.ts';
+import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
+
+/**
+ * Keeps GROUP BY current.
+ *
+ * Invariant: after every step, the output so far sums to the aggregate of the input so far.
+ * State: key → group, for as long as the group has rows. Cost: one state access for each key that a step touches.
+ */
+class GroupAggregate implements Operator, Receiver {
+  readonly inputs = [this];
+  readonly #aggregator: Aggregator;
+  readonly #groups: MapState<Group>;
+  readonly #emitter: Emitter;
+  readonly #isGlobal: boolean;
+  readonly #staging = new Staging<Partial>(() => this.#aggregator.newPartial());
+  readonly #locate: Locate = (key) => this.#staging.find(key);
+
+  constructor(node: Aggregate, context: OperatorContext) {
+    this.#aggregator = new Aggregator(node, context);
+    this.#groups = context.state.map(0);
+    this.#emitter = new Emitter(context, node.columns);
+    this.#isGlobal = node.keys.length === 0;
+  }
+
+  begin(): void {
+    if (this.#isGlobal) this.#staging.find([]);
+  }
+
+  push(batch: Batch): void {
+    this.#aggregator.accumulate(batch, this.#locate);
+    if (this.#staging.isFull) this.finishStep();
+  }
+
+  advance(): void {}
+
+  finishStep(): void {
+    const aggregator = this.#aggregator;
+    for (const { key, item: partial } of this.#staging.take()) {
+      const stored = this.#groups.modify(key);
+      const before = stored && aggregator.result(stored, key, []);
+      const group = stored ?? aggregator.newGroup(key);
+      aggregator.fold(group, partial);
+      const isEmpty = group[ROWS] === 0 && !this.#isGlobal;
+      if (isEmpty) this.#groups.delete(key);
+      else if (!stored) this.#groups.set(key, group);
+      this.#emitter.replace(before, isEmpty ? undefined : aggregator.result(group, key, []));
+    }
+    this.#emitter.flush();
+  }
+}
+
+export const groupAggregate: OperatorKind<Aggregate> = {
+  name: 'GroupAggregate',
+  layout: 1,
+  partitioning: (node) => (node.keys.length > 0 ? 'hash' : 'single'),
+  blocks: () => false,
+  accepts: (node, mode): node is Aggregate => node.kind === 'aggregate' && !node.window && mode === 'continuous',
+  create: (node, context) => new GroupAggregate(node, context),
+};

@@ -1,0 +1,72 @@
+import type { SqlError } from '../../sql/errors.ts';
+import type { Plan, PlanColumn, PlanMode } from '../../sql/plan/plan.ts';
+import type { RowFacts } from '../../sql/plan/relation.ts';
+import type { EvalContext } from '../../sql/types/type.ts';
+import type { Integer, Row } from '../../sql/types/value.ts';
+import type { StateSpace } from '../../storage/state/state-space.ts';
+import type { Batch } from '../batch/batch.ts';
+import type { RowFailure } from '../codegen/row-loop.ts';
+
+export interface Watermark {
+  readonly time: Integer;
+  /** The sequence of the last row before it. Rows that it releases take this as theirs. */
+  readonly position: number;
+  readonly index: number;
+}
+
+/**
+ * Whoever sends owes this: no row is taken back before it was added; watermarks only grow; and rows come before the
+ * watermark that released them. Between two watermarks the receiver may act as if the first still held.
+ */
+export interface Receiver {
+  push(batch: Batch): void;
+  advance(watermark: Watermark): void;
+}
+
+/**
+ * An operator opens in its constructor, and its job closes it by dropping its state.
+ * It may keep nothing that it read from a state handle from one call to the next.
+ */
+export interface Operator {
+  /** One for each input of its plan node. */
+  readonly inputs: readonly Receiver[];
+  /** Called once, before any input, unless the job was restored from a checkpoint. */
+  begin?(): void;
+  /** Continuous jobs: emits all that it holds back. Afterwards, all that it must remember is in its state handles. */
+  finishStep?(): void;
+  /** Bounded jobs: the inputs have ended. Emits the rest, pausing after each batch. */
+  drain?(): Iterable<void>;
+}
+
+export interface OperatorContext {
+  readonly mode: PlanMode;
+  readonly evaluation: EvalContext;
+  readonly inputFacts: readonly RowFacts[];
+  /** Slots are numbered from 0 to 15 within the operator. */
+  readonly state: Pick<StateSpace, 'map' | 'orderedMap' | 'value'>;
+  readonly output: Receiver;
+  late(rows: Batch): void;
+  /** An expression failed on a row. In a bounded job this throws. */
+  fail(error: SqlError, row: Row, columns: readonly PlanColumn[], weight: number): void;
+  /** Bounded jobs: this operator needs no more input. */
+  stopInputs(): void;
+  /** False once an operator further on has stopped its inputs. */
+  isWanted(): boolean;
+}
+
+/** One way to run a kind of plan node. */
+export interface OperatorKind<Node extends Plan = Plan> {
+  readonly name: string;
+  /** The version of its stored state. State of another version is never read. */
+  readonly layout: number;
+  /** How rows must reach it if it runs as several subtasks: from one, by the hash of its key, or all to one. */
+  partitioning(node: Node): 'forward' | 'hash' | 'single';
+  /** In a bounded job it emits nothing until its input ends. */
+  blocks(node: Node): boolean;
+  accepts(node: Plan, mode: PlanMode): node is Node;
+  create(node: Node, context: OperatorContext): Operator;
+}
+
+export function reportFailures(context: OperatorContext, failures: readonly RowFailure[], batch: Batch, columns: readonly PlanColumn[]): void {
+  for (const { row, error } of failures) context.fail(error, batch.row(row), columns, batch.weight(row));
+}

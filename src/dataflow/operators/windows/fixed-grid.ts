@@ -1,0 +1,79 @@
+import type { FixedWindows } from '../../../sql/plan/plan.ts';
+import { addIntegers } from '../../../sql/types/integer.ts';
+import { type Integer, type Row, toInteger } from '../../../sql/types/value.ts';
+import { labelsOf } from './horizon.ts';
+
+/** A stretch of time whose rows are all in the same windows. */
+export interface Slice {
+  readonly start: Integer;
+  readonly end: Integer;
+  /** The ends of those windows, in order. There are none in the gaps of a HOP whose slide exceeds its size. */
+  readonly windowEnds: readonly Integer[];
+}
+
+/** Places times in windows that are known by their ends. */
+export interface Grid {
+  sliceOf(time: Integer): Slice;
+  /** The columns that the window adds to a row. */
+  labelsOf(end: Integer): Row;
+}
+
+const EXACT_DIFFERENCES = 2 ** 52;
+const REMEMBERED_SLICES = 256;
+
+/** The greatest offset + n × size that is not after `time`. */
+function alignDown(time: Integer, size: number, offset: number): Integer {
+  const rest = typeof time === 'number' && Math.abs(time) < EXACT_DIFFERENCES && Math.abs(offset) < EXACT_DIFFERENCES
+    ? (time - offset) % size
+    : (toInteger((BigInt(time) - BigInt(offset)) % BigInt(size)) as number);
+  return addIntegers(time, rest < 0 ? -rest - size : 0 - rest);
+}
+
+const greatestCommonDivisor = (a: number, b: number): number => (b === 0 ? a : greatestCommonDivisor(b, a % b));
+
+/** TUMBLE, HOP and CUMULATE. */
+export class FixedGrid implements Grid {
+  readonly #windows: FixedWindows;
+  readonly #width: number;
+  readonly #slices = new Map<Integer, Slice>();
+  #latest: Slice = { start: 0, end: 0, windowEnds: [] };
+
+  constructor(windows: FixedWindows) {
+    this.#windows = windows;
+    this.#width = windows.kind === 'hop' ? greatestCommonDivisor(windows.size, windows.slide) : windows.step;
+  }
+
+  sliceOf(time: Integer): Slice {
+    if (time >= this.#latest.start && time < this.#latest.end) return this.#latest;
+    const start = alignDown(time, this.#width, this.#windows.offset);
+    let slice = this.#slices.get(start);
+    if (!slice) {
+      if (this.#slices.size === REMEMBERED_SLICES) this.#slices.clear();
+      slice = { start, end: addIntegers(start, this.#width), windowEnds: this.#endsAfter(start) };
+      this.#slices.set(start, slice);
+    }
+    return (this.#latest = slice);
+  }
+
+  labelsOf(end: Integer): Row {
+    const { kind, size, offset } = this.#windows;
+    return labelsOf(kind === 'hop' ? addIntegers(end, -size) : alignDown(addIntegers(end, -1), size, offset), end);
+  }
+
+  #endsAfter(time: Integer): Integer[] {
+    const windows = this.#windows;
+    const stride = windows.kind === 'hop' ? windows.slide : windows.step;
+    const lastStart = alignDown(time, windows.kind === 'hop' ? stride : windows.size, windows.offset);
+    const ends: Integer[] = [];
+    for (let end = addIntegers(lastStart, windows.size); end > time; end = addIntegers(end, -stride)) ends.push(end);
+    return ends.toReversed();
+  }
+}
+
+/** For rows that carry their window already, in a column whose value is `toEnd` before the window's end. */
+export function labelledGrid(toEnd: number): Grid {
+  return {
+    sliceOf: (label) => ({ start: label, end: addIntegers(label, 1), windowEnds: [addIntegers(label, toEnd)] }),
+    labelsOf: () => [],
+  };
+}

@@ -1,0 +1,22 @@
+import { setImmediate } from 'node:timers/promises';
+
+const SLICE_ROWS = 16_384;
+/** What a batch costs, in rows, however few it has. */
+const BATCH_COST = 32;
+
+/** Lets long work pause for other clients. It counts rows rather than time, so that a run repeats exactly. */
+export class Pacer {
+  #spent = 0;
+
+  /** Counts a batch. If this returns true, call `pause`. */
+  spend(rows: number): boolean {
+    if ((this.#spent += rows + BATCH_COST) < SLICE_ROWS) return false;
+    this.#spent = 0;
+    return true;
+  }
+}
+
+/** Lets sockets and timers have a turn. */
+export function pause(): Promise<void> {
+  return setImmediate();
+}

@@ -1,0 +1,32 @@
+import { SqlError, SqlState } from '../sql/errors.ts';
+import { decode } from '../storage/codec.ts';
+import { StateStore } from '../storage/state/state-store.ts';
+import type { Storage } from '../storage/storage.ts';
+import { fromLog } from './commit.ts';
+import { Dataflow, type DataflowOptions } from './dataflow.ts';
+import { type Manifest, restore } from './manifest.ts';
+
+export interface RecoveryOptions extends Pick<DataflowOptions, 'batchRows' | 'report'> {
+  readonly memory: number;
+}
+
+/** Goes back to the last checkpoint and replays the log from there. State is read only as the replay needs it. */
+export async function recover(storage: Storage, { memory, batchRows, report }: RecoveryOptions): Promise<Dataflow> {
+  const { stateFile, logReader: log } = storage;
+  const checkpoint = stateFile.recover();
+  const store = new StateStore(stateFile, () => storage.openScratchFile(), memory, checkpoint?.epoch ?? 0);
+  const dataflow = new Dataflow({ store, log, batchRows, isNew: !checkpoint, report });
+  if (checkpoint) restore(dataflow, decode(checkpoint.manifest) as Manifest);
+  if (log.lastPosition() < dataflow.position) throw outOfStep('log.db is older than state.db');
+  for (const commit of log.commitsAfter(dataflow.position)) {
+    if (commit.position !== dataflow.position + 1) throw outOfStep('state.db is older than what log.db still holds');
+    await dataflow.step(fromLog(commit));
+  }
+  const { relations, catalog } = dataflow;
+  relations.remove(Array.from(relations.all(), ({ definition }) => definition.id).filter((id) => !catalog.get(id)));
+  return dataflow;
+}
+
+function outOfStep(message: string): SqlError {
+  return new SqlError(SqlState.DataCorrupted, message, { hint: 'The two files must be copied and restored together.' });
+}

@@ -1,0 +1,131 @@
+import { SqlError, SqlState, toSqlError } from '../sql/errors.ts';
+import type { Plan, Scan } from '../sql/plan/plan.ts';
+import type { CatalogReader, RelationDefinition, RelationId, SinkDefinition, ViewDefinition } from '../sql/plan/relation.ts';
+import type { EvalContext } from '../sql/types/type.ts';
+import type { LogReader } from '../storage/log/log.ts';
+import type { StateSpace } from '../storage/state/state-space.ts';
+import type { StateStore } from '../storage/state/state-store.ts';
+import { catchUp, type Stage } from './catch-up.ts';
+import { Job, type JobSink } from './job.ts';
+import { LiveJob, type LiveJobOwner } from './live-job.ts';
+import type { Source } from './sources/source.ts';
+import { StreamSource } from './sources/stream-source.ts';
+import { TableSource } from './sources/table-source.ts';
+import { View } from './view.ts';
+
+type Instance = TableSource | StreamSource | View;
+
+interface Relation {
+  readonly definition: RelationDefinition;
+  readonly space: StateSpace;
+  readonly instance: Instance;
+}
+
+export interface RelationsHost extends Stage {
+  readonly store: StateStore;
+  readonly log: LogReader;
+  onViewFailure(name: string, error: SqlError): void;
+}
+
+/** The binder refuses such functions in a continuous plan. */
+function unavailable(): never {
+  throw new Error('a continuous query read the clock or drew a random number');
+}
+
+/** The running relations: those in the catalog, and those whose CREATE has yet to commit. */
+export class Relations implements Pick<CatalogReader, 'get'> {
+  /** Oldest first. */
+  readonly #byId = new Map<RelationId, Relation>();
+  readonly #host: RelationsHost;
+
+  constructor(host: RelationsHost) {
+    this.#host = host;
+  }
+
+  get(id: RelationId): RelationDefinition | undefined {
+    return this.#byId.get(id)?.definition;
+  }
+
+  all(): Iterable<Pick<Relation, 'definition' | 'instance'>> {
+    return this.#byId.values();
+  }
+
+  instanceOf({ id, name }: Pick<RelationDefinition, 'id' | 'name'>): Instance {
+    const relation = this.#byId.get(id);
+    if (!relation) throw dropped(name);
+    return relation.instance;
+  }
+
+  sourceOf({ relation, name, part }: Scan): Source {
+    const instance = this.instanceOf({ id: relation, name });
+    const source = instance instanceof View ? instance.source(part) : instance;
+    source.checkAlive();
+    return source;
+  }
+
+  /** Opens a relation that a checkpoint holds, or makes an empty table or stream. */
+  open(definition: RelationDefinition, kind: 'new' | 'restored', failure?: string): void {
+    const { store, log, batchRows, running } = this.#host;
+    const space = store.durableSpace(definition.id, kind);
+    let instance: Instance;
+    if (definition.kind === 'table') {
+      instance = new TableSource(definition, space);
+    } else if (definition.kind === 'stream') {
+      instance = new StreamSource(definition, space, log, batchRows);
+    } else {
+      instance = this.#newView(definition, space);
+      try {
+        if (failure === undefined) this.#jobOf(instance, space).start(running);
+        else instance.markFailed(failure);
+      } catch (error) {
+        if (toSqlError(error).code === SqlState.IoError) throw error;
+        instance.fail(toSqlError(error));
+      }
+    }
+    this.#byId.set(definition.id, { definition, space, instance });
+  }
+
+  /** Builds a view or sink in state of its own, from its inputs' past, and keeps it current from then on. */
+  async build(definition: ViewDefinition | SinkDefinition, checkCancelled: () => void): Promise<void> {
+    const space = this.#host.store.durableSpace(definition.id, 'new');
+    try {
+      const instance = this.#newView(definition, space);
+      const register = (): void => void this.#byId.set(definition.id, { definition, space, instance });
+      for await (const _ of catchUp(this.#jobOf(instance, space), this.#host, register)) checkCancelled();
+    } catch (error) {
+      space.drop();
+      throw error;
+    }
+  }
+
+  /** A continuous job, which has yet to catch up or start. */
+  newJob(plan: Plan, timeZone: string, space: StateSpace, sink: JobSink, owner: LiveJobOwner): LiveJob {
+    const evaluation: EvalContext = { timeZone, now: 0, clock: unavailable, random: unavailable };
+    const catalog: CatalogReader = { get: (id) => this.get(id), named: () => undefined };
+    const job = new Job({ plan, mode: 'continuous', catalog, evaluation, space, sink });
+    return new LiveJob(job, job.inputs.map(({ scan }) => this.sourceOf(scan)), owner);
+  }
+
+  /** Call between steps. The newest go first, so that no view among them sees its input end. */
+  remove(ids: readonly RelationId[]): void {
+    for (const id of ids.toSorted((a, b) => b - a)) {
+      const relation = this.#byId.get(id);
+      if (!relation) continue;
+      this.#byId.delete(id);
+      relation.instance.end(dropped(relation.definition.name));
+      relation.space.drop();
+    }
+  }
+
+  #newView(definition: ViewDefinition | SinkDefinition, space: StateSpace): View {
+    return new View(definition, space, (error) => this.#host.onViewFailure(definition.name, error));
+  }
+
+  #jobOf(view: View, space: StateSpace): LiveJob {
+    return (view.live = this.newJob(view.definition.plan, view.definition.timeZone, space, view.sink, view));
+  }
+}
+
+export function dropped(name: string): SqlError {
+  return new SqlError(SqlState.UndefinedTable, `relation "${name}" was dropped`);
+}

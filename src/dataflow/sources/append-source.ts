@@ -1,0 +1,82 @@
+import type { Integer, Row } from '../../sql/types/value.ts';
+import type { OrderedMap } from '../../storage/state/ordered-map.ts';
+import type { OrderedSnapshot } from '../../storage/state/ordered-snapshot.ts';
+import type { StateSpace } from '../../storage/state/state-space.ts';
+import { detachRow } from '../../storage/state/stored.ts';
+import { Batch } from '../batch/batch.ts';
+import { BATCH_ROWS, batchesOfRows } from '../batch/batches-of.ts';
+import { ValueColumn } from '../batch/column.ts';
+import type { Receiver, Watermark } from '../operators/operator.ts';
+import { type Pin, Source, type SourceEvent } from './source.ts';
+
+/** A few rows of one commit with the index of each, or a move of the watermark. */
+type Run = readonly [position: number, indexes: readonly number[], rows: readonly Row[]];
+type Move = readonly [position: number, index: number, time: Integer];
+
+const RUN_ROWS = 8;
+const isMove = (entry: Run | Move): entry is Move => typeof entry[1] === 'number';
+
+interface AppendPin extends Pin {
+  readonly count: number;
+}
+
+/** The rows of a view that only ever adds them, with their sequences and its watermark's moves, so that they can be replayed. */
+export class AppendSource extends Source implements Receiver {
+  /** Numbered from 0. */
+  readonly #entries: OrderedMap<Run | Move>;
+  readonly #width: number;
+
+  constructor(space: StateSpace, slot: number, width: number) {
+    super();
+    this.#entries = space.orderedMap(slot);
+    this.#width = width;
+  }
+
+  push(batch: Batch): void {
+    const rows = batch.rows().map(detachRow);
+    const indexes = batch.sequence ? (Array.from(batch.sequence.indexes.values()) as number[]) : rows.map(() => 0);
+    for (let start = 0; start < rows.length; start += RUN_ROWS) {
+      this.#append([batch.sequence?.position ?? 0, indexes.slice(start, start + RUN_ROWS), rows.slice(start, start + RUN_ROWS)]);
+    }
+    this.announce(batch);
+  }
+
+  advance(watermark: Watermark): void {
+    this.#append([watermark.position, watermark.index, watermark.time]);
+    this.announce(watermark);
+  }
+
+  pin(): AppendPin {
+    const snapshot = this.#entries.snapshot();
+    return {
+      count: this.#entries.size,
+      rows: () => this.whileAlive(batchesOfRows(rowsOf(snapshot), this.#width)),
+      replay: (since) => this.whileAlive(this.#replay(snapshot, since?.count ?? 0)),
+      release: snapshot.release,
+    };
+  }
+
+  #append(entry: Run | Move): void {
+    this.#entries.set([this.#entries.size], entry);
+  }
+
+  *#replay(snapshot: OrderedSnapshot<Run | Move>, from: number): Iterable<SourceEvent> {
+    let runs: Run[] = [];
+    const gathered = (): Batch => {
+      const sequence = { position: runs[0][0], indexes: new ValueColumn(runs.flatMap((run) => run[1])) };
+      const batch = Batch.fromRows(runs.flatMap((run) => run[2]), this.#width, undefined, sequence);
+      runs = [];
+      return batch;
+    };
+    for (const [, entry] of snapshot.entries({ probe: [from], inclusive: true })) {
+      if (runs.length > 0 && (isMove(entry) || entry[0] !== runs[0][0] || runs.length * RUN_ROWS >= BATCH_ROWS)) yield gathered();
+      if (isMove(entry)) yield { position: entry[0], index: entry[1], time: entry[2] };
+      else runs.push(entry);
+    }
+    if (runs.length > 0) yield gathered();
+  }
+}
+
+function* rowsOf(snapshot: OrderedSnapshot<Run | Move>): Iterable<Row> {
+  for (const [, entries] of snapshot.leaves()) for (const entry of entries) if (!isMove(entry)) yield* entry[2];
+}

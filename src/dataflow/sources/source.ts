@@ -1,0 +1,66 @@
+import type { SqlError } from '../../sql/errors.ts';
+import type { Row } from '../../sql/types/value.ts';
+import { Batch } from '../batch/batch.ts';
+import type { Receiver, Watermark } from '../operators/operator.ts';
+
+export type SourceEvent = Batch | Watermark;
+
+export interface Listener extends Receiver {
+  /** The source was dropped, or has failed. */
+  end(reason: SqlError): void;
+}
+
+/** A source as it was between two steps, for as long as it takes to read it. */
+export interface Pin {
+  /** The rows, without weights. For a table, `key` picks the one with that primary key. */
+  rows(key?: Row): Iterable<Batch>;
+  /** What a listener would have heard, in its order, since an earlier pin that is still held, or since the beginning. */
+  replay(since?: this): Iterable<SourceEvent>;
+  readonly release: () => void;
+}
+
+export function deliver(event: SourceEvent, receiver: Receiver): void {
+  if (event instanceof Batch) receiver.push(event);
+  else receiver.advance(event);
+}
+
+export const rowsIn = (event: SourceEvent): number => (event instanceof Batch ? event.length : 0);
+
+/** Rows that jobs can read and follow: a table, a stream, or a part of a view. */
+export abstract class Source {
+  readonly #listeners = new Set<Listener>();
+  #ended: SqlError | undefined;
+
+  /** Call only between steps. `position` is that of the last. */
+  abstract pin(position: number): Pin;
+
+  /** Throws if the source has ended. Its state may then be gone, so readers ask before each batch. */
+  checkAlive(): void {
+    if (this.#ended) throw this.#ended;
+  }
+
+  /** Returns a function that stops the listening. */
+  listen(listener: Listener): () => void {
+    this.checkAlive();
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  end(reason: SqlError): void {
+    this.#ended = reason;
+    for (const listener of this.#listeners) listener.end(reason);
+    this.#listeners.clear();
+  }
+
+  protected announce(event: SourceEvent): void {
+    for (const listener of this.#listeners) deliver(event, listener);
+  }
+
+  protected *whileAlive<T>(items: Iterable<T>): Iterable<T> {
+    this.checkAlive();
+    for (const item of items) {
+      yield item;
+      this.checkAlive();
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import { SqlError, SqlState } from '../sql/errors.ts';
+import type { PlanColumn, RelationPart } from '../sql/plan/plan.ts';
+import { ERROR_COLUMNS, type SinkDefinition, type ViewDefinition } from '../sql/plan/relation.ts';
+import { definitionOf } from '../sql/types/catalog.ts';
+import type { Row } from '../sql/types/value.ts';
+import type { StateSpace } from '../storage/state/state-space.ts';
+import { BATCH_ROWS, batchesOfChanges } from './batch/batches-of.ts';
+import { Blackhole } from './blackhole.ts';
+import type { JobSink } from './job.ts';
+import type { LiveJob, LiveJobOwner } from './live-job.ts';
+import { AppendSource } from './sources/append-source.ts';
+import { MultisetSource } from './sources/multiset-source.ts';
+import type { Source } from './sources/source.ts';
+
+function rowToJson(row: Row, columns: readonly PlanColumn[]): string {
+  const fields = row.map((value, i) => `${JSON.stringify(columns[i].name)}:${value === null ? 'null' : definitionOf(columns[i].type).toJson(value)}`);
+  return `{${fields.join()}}`;
+}
+
+/** Where the job of a materialized view or a sink puts its output, its late rows and its failing rows. */
+export class View implements LiveJobOwner {
+  readonly definition: ViewDefinition | SinkDefinition;
+  readonly output: AppendSource | MultisetSource | Blackhole;
+  readonly errors: MultisetSource;
+  readonly sink: JobSink;
+  live: LiveJob | undefined;
+  /** Why it stopped, if it did. */
+  failure: string | undefined;
+  readonly #late: AppendSource;
+  readonly #onFailure: (error: SqlError) => void;
+  #newErrors: [Row, number][] = [];
+
+  constructor(definition: ViewDefinition | SinkDefinition, space: StateSpace, onFailure: (error: SqlError) => void) {
+    const { kind, facts, columns, lateColumns } = definition;
+    this.definition = definition;
+    this.#onFailure = onFailure;
+    if (kind === 'sink') this.output = new Blackhole(space, 0, facts.appendOnly);
+    else this.output = new (facts.appendOnly ? AppendSource : MultisetSource)(space, 0, columns.length);
+    this.#late = new AppendSource(space, 1, lateColumns.length);
+    this.errors = new MultisetSource(space, 2, ERROR_COLUMNS.length);
+    this.sink = {
+      output: this.output,
+      late: (rows) => this.#late.push(rows),
+      fail: ({ code, message }, row, rowColumns, weight) => {
+        if (this.#newErrors.push([[code, message, rowToJson(row, rowColumns)], weight]) >= BATCH_ROWS) this.#storeErrors();
+      },
+    };
+  }
+
+  source(part: RelationPart): Source {
+    if (part !== 'rows') return part === 'late' ? this.#late : this.errors;
+    if (this.output instanceof Blackhole) throw new SqlError(SqlState.WrongObjectType, `cannot read sink "${this.definition.name}"`);
+    return this.output;
+  }
+
+  finishStep(): void {
+    this.#storeErrors();
+    if (this.output instanceof Blackhole) this.output.finishStep();
+  }
+
+  fail(error: SqlError): void {
+    this.markFailed(error.message);
+    this.#onFailure(error);
+  }
+
+  markFailed(reason: string): void {
+    const { kind, name } = this.definition;
+    this.failure = reason;
+    this.end(new SqlError(SqlState.ObjectNotInPrerequisiteState, `${kind === 'view' ? 'materialized view' : kind} "${name}" has failed: ${reason}`, {
+      hint: 'Drop it and create it again.',
+    }));
+  }
+
+  end(reason: SqlError): void {
+    this.live?.stop();
+    for (const source of [this.output, this.#late, this.errors]) if (!(source instanceof Blackhole)) source.end(reason);
+  }
+
+  #storeErrors(): void {
+    if (this.#newErrors.length === 0) return;
+    for (const batch of batchesOfChanges(this.#newErrors.splice(0), ERROR_COLUMNS.length)) this.errors.push(batch);
+  }
+}

@@ -1,0 +1,82 @@
+import { Checkpointer } from '../../dataflow/checkpointer.ts';
+import { recover } from '../../dataflow/recovery.ts';
+import { SqlError, SqlState } from '../../sql/errors.ts';
+import { loadParser } from '../../sql/parser/parse.ts';
+import type { Storage } from '../../storage/storage.ts';
+import type { Database, Session, SessionOptions } from './api.ts';
+import { CommitLoop } from './commit-loop.ts';
+import type { Engine } from './engine.ts';
+import { systemEnvironment } from './environment.ts';
+import { Locks } from './locks.ts';
+import type { DatabaseOptions } from './options.ts';
+import { DatabaseSession } from './session.ts';
+
+const DEFAULT_MEMORY = 256 << 20;
+const DEFAULT_BATCH_ROWS = 4096;
+
+class OpenDatabase implements Database {
+  readonly #engine: Engine;
+  readonly #storage: Storage;
+  readonly #sessions = new Set<DatabaseSession>();
+  #closing: Promise<void> | undefined;
+
+  constructor(engine: Engine, storage: Storage) {
+    this.#engine = engine;
+    this.#storage = storage;
+  }
+
+  get fault(): Error | undefined {
+    return this.#engine.commits.fault;
+  }
+
+  connect(options: SessionOptions = {}): Session {
+    if (this.#closing) throw shuttingDown();
+    const session = new DatabaseSession(this.#engine, options, () => this.#sessions.delete(session));
+    this.#sessions.add(session);
+    return session;
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    const { commits, checkpointer, dataflow, environment } = this.#engine;
+    const reason = shuttingDown();
+    for (const session of this.#sessions) session.close(reason);
+    await commits.close(reason);
+    // The log has everything, so without this checkpoint the next start is only slower.
+    await checkpointer.close().catch((error: unknown) => environment.report('could not take a last checkpoint', error));
+    dataflow.halt(reason);
+    await this.#storage.logWriter.close();
+    this.#storage.logReader.close();
+    dataflow.store.close();
+  }
+}
+
+function shuttingDown(): SqlError {
+  return new SqlError(SqlState.AdminShutdown, 'terminating connection because the server is shutting down');
+}
+
+/** Resolves once recovery is done. */
+export async function openDatabase(options: DatabaseOptions): Promise<Database> {
+  const { dataDir, memory = DEFAULT_MEMORY, batchRows = DEFAULT_BATCH_ROWS, optimize = true } = options;
+  const environment = { ...systemEnvironment, ...options.environment };
+  const { clock, report } = environment;
+  await loadParser();
+  const storage = await environment.openStorage(dataDir);
+  try {
+    const dataflow = await recover(storage, { memory, batchRows, report });
+    const checkpointer = new Checkpointer(dataflow, storage.logWriter, { schedule: (delay, task) => clock.schedule(delay, task), report });
+    // With a checkpoint from the start, a log that goes missing is noticed.
+    if (dataflow.position === 0) await checkpointer.take();
+    checkpointer.afterStep();
+    const commits = new CommitLoop(dataflow, storage.logWriter, checkpointer, environment);
+    return new OpenDatabase({ dataflow, commits, checkpointer, locks: new Locks(), unapplied: new Map(), environment, optimize }, storage);
+  } catch (error) {
+    await storage.logWriter.close();
+    storage.logReader.close();
+    storage.stateFile.close();
+    throw error;
+  }
+}

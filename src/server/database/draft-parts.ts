@@ -1,0 +1,62 @@
+import type { Batch } from '../../dataflow/batch/batch.ts';
+import { encodeChunk } from '../../dataflow/batch/chunk.ts';
+import { type CommitPart, encodeWatermark } from '../../dataflow/commit.ts';
+import type { RelationId } from '../../sql/plan/relation.ts';
+import type { Integer } from '../../sql/types/value.ts';
+import { INLINE_BYTES } from '../../storage/log/format.ts';
+import type { CommitLoop } from './commit-loop.ts';
+
+/** Past this, a transaction's rows are read back from the log when they are applied. */
+const MOST_KEPT_BYTES = 16 << 20;
+/** Past this, a load waits for the log. */
+const MOST_UNWRITTEN_BYTES = 8 << 20;
+/** What a part costs in memory, however small its rows. */
+const PART_BYTES = 1000;
+
+/** The parts of a commit in the making. Large ones go to the log at once, so a load needs little memory whatever its size. */
+export class DraftParts {
+  parts: CommitPart[] = [];
+  readonly #commits: CommitLoop;
+  readonly #unwritten: { readonly bytes: number; readonly written: Promise<void> }[] = [];
+  #unwrittenBytes = 0;
+  #bytes = 0;
+  #nextIndex = 0;
+
+  constructor(commits: CommitLoop) {
+    this.#commits = commits;
+  }
+
+  /** If this returns a promise, await it before adding more. */
+  addRows(relation: RelationId, batch: Batch, timeRange?: CommitPart['timeRange']): Promise<void> | undefined {
+    const bytes = encodeChunk(batch);
+    const { length } = bytes;
+    const isKept = (this.#bytes += length + PART_BYTES) <= MOST_KEPT_BYTES;
+    const staged = isKept && length <= INLINE_BYTES ? undefined : this.#commits.stage(bytes);
+    this.parts.push({ relation, kind: 'rows', index: this.#nextIndex, timeRange, chunk: staged?.id ?? bytes, batch: isKept ? batch : undefined });
+    this.#nextIndex += batch.length;
+    if (!staged) return undefined;
+    this.#unwritten.push({ bytes: length, written: staged.written });
+    this.#unwrittenBytes += length;
+    return this.#unwrittenBytes > MOST_UNWRITTEN_BYTES ? this.flush(MOST_UNWRITTEN_BYTES) : undefined;
+  }
+
+  addWatermark(relation: RelationId, time: Integer): void {
+    this.parts.push({ relation, kind: 'watermark', index: this.#nextIndex++, chunk: encodeWatermark(time) });
+  }
+
+  /** Waits until the log has all but `allowedBytes` of the chunks. */
+  async flush(allowedBytes = 0): Promise<void> {
+    while (this.#unwrittenBytes > allowedBytes) {
+      const [{ bytes, written }] = this.#unwritten.splice(0, 1);
+      this.#unwrittenBytes -= bytes;
+      await written;
+    }
+  }
+
+  /** Drops the parts of one relation, or all. */
+  discard(relation?: RelationId): void {
+    const goes = (part: CommitPart): boolean => relation === undefined || part.relation === relation;
+    this.#commits.discard(this.parts.filter(goes).flatMap(({ chunk }) => (typeof chunk === 'number' ? [chunk] : [])));
+    this.parts = this.parts.filter((part) => !goes(part));
+  }
+}

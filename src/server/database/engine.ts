@@ -1,0 +1,18 @@
+import type { Checkpointer } from '../../dataflow/checkpointer.ts';
+import type { Dataflow } from '../../dataflow/dataflow.ts';
+import type { CommitLoop } from './commit-loop.ts';
+import type { Environment } from './environment.ts';
+import type { Locks } from './locks.ts';
+import type { TableWrites } from './table-writes.ts';
+
+/** The parts of a database that its sessions share. */
+export interface Engine {
+  readonly dataflow: Dataflow;
+  readonly commits: CommitLoop;
+  readonly checkpointer: Checkpointer;
+  readonly locks: Locks;
+  /** Table changes that are sequenced but not applied, and when each will be. */
+  readonly unapplied: Map<TableWrites, Promise<unknown>>;
+  readonly environment: Environment;
+  readonly optimize: boolean;
+}

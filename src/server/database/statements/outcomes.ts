@@ -1,0 +1,35 @@
+import type { Batch } from '../../../dataflow/batch/batch.ts';
+import { createCopyEncoder } from '../../../dataflow/formats/copy-encoder.ts';
+import type { CopyOptions, ResultColumn } from '../../../sql/plan/command.ts';
+import type { Row } from '../../../sql/types/value.ts';
+import type { Outcome } from '../api.ts';
+import type { StatementContext } from '../statement-context.ts';
+
+type Rows = AsyncIterable<readonly Row[]> | Iterable<readonly Row[]>;
+
+export async function* rowsOf(batches: AsyncIterable<Batch>): AsyncGenerator<readonly Row[]> {
+  for await (const batch of batches) yield batch.rows();
+}
+
+export function rowsOutcome(columns: readonly ResultColumn[], rows: Rows, tag: (count: number) => string, { execution }: StatementContext): Outcome {
+  async function* nonEmpty(): AsyncGenerator<readonly Row[]> {
+    for await (const some of rows) if (some.length > 0) yield some;
+  }
+  return { kind: 'rows', columns, rows: execution.stream(nonEmpty()), tag };
+}
+
+export function copyOutcome(columns: readonly ResultColumn[], rows: Rows, options: CopyOptions, { execution, evaluation }: StatementContext): Outcome {
+  const encoder = createCopyEncoder(columns, options, evaluation);
+  let count = 0;
+  async function* lines(): AsyncGenerator<readonly Buffer[]> {
+    const header = encoder.header();
+    if (header) yield [header];
+    for await (const some of rows) {
+      count += some.length;
+      yield encoder.encode(some);
+    }
+    const trailer = encoder.trailer();
+    if (trailer) yield [trailer];
+  }
+  return { kind: 'copyOut', binary: options.format === 'binary', width: columns.length, lines: execution.stream(lines()), count: () => count };
+}

@@ -1,0 +1,89 @@
+import { ChangeSet } from '../../dataflow/batch/change-set.ts';
+import type { JobSink } from '../../dataflow/job.ts';
+import type { LiveJobOwner } from '../../dataflow/live-job.ts';
+import { SqlError, SqlState } from '../../sql/errors.ts';
+import { Backlog } from './backlog.ts';
+
+/** A reader that lets more than this pile up has to start again. */
+export const MOST_BACKLOG_BYTES = 64 << 20;
+
+/** Takes the output of a subscription's job, and holds it until the reader comes. Whole steps merge. */
+export class SubscriptionFeed implements LiveJobOwner {
+  readonly sink: JobSink;
+  /** The position of the last whole step. */
+  position = 0;
+  failure: SqlError | undefined;
+  hasOverflowed = false;
+  /** While the job catches up it waits for the reader, so nothing piles up. */
+  isPaced = true;
+  readonly #appendOnly: boolean;
+  readonly #wake: () => void;
+  /** An error that is taken back within its step is none: code and message → copies. */
+  readonly #errors = new ChangeSet();
+  #partial: Backlog;
+  #whole: Backlog;
+  /** The reader is owed the end of a step, even an empty one. */
+  #owesStep = true;
+  #hasStep = false;
+
+  constructor(appendOnly: boolean, wake: () => void) {
+    this.#appendOnly = appendOnly;
+    this.#wake = wake;
+    this.#partial = new Backlog(appendOnly);
+    this.#whole = new Backlog(appendOnly);
+    this.sink = {
+      output: {
+        push: (batch) => {
+          this.#partial.addBatch(batch);
+          if (this.isPaced || this.#partial.bytes + this.#whole.bytes <= MOST_BACKLOG_BYTES) return;
+          this.hasOverflowed = true;
+          throw new SqlError(SqlState.ProgramLimitExceeded, 'the subscriber has fallen too far behind');
+        },
+        advance: () => {},
+      },
+      late: () => {},
+      fail: ({ code, message }, _row, _columns, weight) => this.#errors.add([code, message], weight),
+    };
+  }
+
+  get hasStep(): boolean {
+    return this.#hasStep;
+  }
+
+  get partialBytes(): number {
+    return this.#partial.bytes;
+  }
+
+  finishStep(position: number): void {
+    for (const [[code, message]] of this.#errors) throw new SqlError(code as string, message as string);
+    const step = this.takePartial(false);
+    if (this.#whole.size === 0) this.#whole = step;
+    else for (const [row, weight] of step.changes()) this.#whole.add(row, weight);
+    this.position = position;
+    this.#hasStep = this.#owesStep || this.#whole.size > 0;
+    if (this.#hasStep) this.#wake();
+  }
+
+  fail(error: SqlError): void {
+    this.failure = error;
+    this.#partial = new Backlog(this.#appendOnly);
+    if (this.hasOverflowed) this.takeStep();
+    this.#wake();
+  }
+
+  /** All the whole steps so far, as one. */
+  takeStep(): Backlog {
+    const whole = this.#whole;
+    this.#whole = new Backlog(this.#appendOnly);
+    this.#hasStep = this.#owesStep = false;
+    return whole;
+  }
+
+  /** What the step under way has given so far. */
+  takePartial(isSent: boolean): Backlog {
+    const partial = this.#partial;
+    this.#partial = new Backlog(this.#appendOnly);
+    this.#owesStep ||= isSent;
+    return partial;
+  }
+}

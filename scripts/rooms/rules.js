@@ -14,7 +14,8 @@ const ROOMS = [
   { folder: 'clients/', mayImport: [], seesWorld: true },
 ];
 
-const PURE_MODULES = new Set(['assert', 'buffer', 'crypto', 'string_decoder', 'util']);
+/** `module` is for loading a library on first use; what it loads is checked like an import. */
+const PURE_MODULES = new Set(['assert', 'buffer', 'crypto', 'module', 'string_decoder', 'util']);
 const SOCKET_MODULES = new Set(['dgram', 'dns', 'http', 'http2', 'https', 'net', 'tls', 'fastify', 'ws']);
 const IO_GLOBALS = /^(process\.\w+|console\.\w+|fetch)$/;
 const CLOCK = /^(Date|Date\.now|new Date\(\)|performance\.now|process\.(hrtime|uptime)|(timers(\/promises)?\.)?set(Timeout|Interval))$/;

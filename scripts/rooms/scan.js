@@ -9,6 +9,8 @@ function dottedName(node) {
   return object === 'globalThis' ? property : `${object}.${property}`;
 }
 
+const isRequire = (callee) => callee.name === 'require' || callee.callee?.name === 'createRequire';
+
 /**
  * What a source file takes from outside itself.
  *
@@ -27,7 +29,7 @@ export function scan(path, text) {
   }
 
   function addImport(node) {
-    const specifier = node.source?.value;
+    const specifier = (node.source ?? node.arguments?.[0])?.value;
     if (typeof specifier !== 'string') return;
     const typeOnly = node.type === 'TSImportType' || (node.importKind ?? node.exportKind) === 'type';
     imports.push({ specifier, line: lineOf(node), typeOnly });
@@ -42,7 +44,7 @@ export function scan(path, text) {
     ExportNamedDeclaration: addImport,
     TSImportType: addImport,
     MemberExpression: (node) => use(node, dottedName(node)),
-    CallExpression: (node) => use(node, node.callee.name),
+    CallExpression: (node) => (isRequire(node.callee) ? addImport(node) : use(node, node.callee.name)),
     NewExpression: (node) => use(node, node.arguments.length === 0 ? `new ${dottedName(node.callee)}()` : undefined),
   }).visit(program);
   return { imports, uses };

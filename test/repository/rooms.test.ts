@@ -13,6 +13,7 @@ test.each([
   ['dataflow/a.ts', `import Sqlite from 'better-sqlite3';`, 'only storage/'],
   ['sql/a.ts', `import { readFile } from 'node:fs/promises';`, 'no I/O'],
   ['sql/a.ts', `import fs from 'fs';`, 'no I/O'],
+  ['sql/a.ts', `createRequire(import.meta.url)('node:fs');`, 'no I/O'],
   ['sql/a.ts', `const zone = process.env.TZ;`, 'no I/O'],
   ['dataflow/a.ts', `import net from 'node:net';`, 'no sockets'],
   ['dataflow/a.ts', `await fetch(url);`, 'no sockets'],

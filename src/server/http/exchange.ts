@@ -3,10 +3,11 @@ import type { IncomingMessage } from 'node:http';
 import { finished, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { type Database, type Notice, type Session, SqlError, SqlState, toSqlError } from '../database/index.ts';
+import { type Database, type Notice, type Session, SqlError, SqlState } from '../database/index.ts';
 import { type Answer, HttpError, JSON_TYPE } from './errors.ts';
 import { badRequest } from './json.ts';
 
+const READ_AHEAD_CHUNKS = 16;
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
 /** How long a client that has been answered may go on sending. */
 const DISCARD_MS = 60_000;
@@ -41,14 +42,35 @@ export function bodyOf({ raw, headers }: FastifyRequest): AsyncIterable<Buffer> 
   return chunksOf(raw.pipe(gunzip), raw);
 }
 
+/** A stream's own iterator would join chunks, and stop and restart the socket for each. This one hands them on as they are. */
 async function* chunksOf(stream: Readable, request: IncomingMessage): AsyncGenerator<Buffer> {
+  const waiting: Buffer[] = [];
+  let end: { readonly error: Error | null | undefined } | undefined;
+  let wake: (() => void) | undefined;
+  const receive = (chunk: Buffer): void => {
+    if (waiting.push(chunk) >= READ_AHEAD_CHUNKS) stream.pause();
+    wake?.();
+  };
+  stream.on('data', receive);
+  finished(stream, (error) => {
+    end = { error };
+    wake?.();
+  });
   try {
-    // Destroying the request would take the socket, and the answer, with it.
-    yield* stream.iterator({ destroyOnReturn: stream !== request });
-  } catch (error) {
-    if (request.readableAborted) throw new SqlError(SqlState.ConnectionFailure, 'the upload was cut short');
-    throw badRequest(`invalid gzip data: ${toSqlError(error).message}`);
+    while (!end?.error) {
+      const chunk = waiting.shift();
+      if (chunk !== undefined) yield chunk;
+      else if (end) return;
+      else {
+        stream.resume();
+        await new Promise<void>((resolve) => (wake = resolve));
+      }
+    }
+  } finally {
+    stream.off('data', receive);
   }
+  if (request.readableAborted) throw new SqlError(SqlState.ConnectionFailure, 'the upload was cut short');
+  throw badRequest(`invalid gzip data: ${end.error.message}`);
 }
 
 /** Gives `work` a session that ends with it, or as soon as the client leaves. */
@@ -81,8 +103,8 @@ export function send(reply: FastifyReply, { status, headers, json }: Answer): vo
   const response = reply.hijack().raw;
   response.writeHead(status, { ...headers, 'content-type': JSON_TYPE, 'content-length': Buffer.byteLength(json) });
   request.unpipe();
-  // A reader that stopped halfway leaves a listener that would keep the rest from flowing.
-  request.removeAllListeners('readable').resume();
+  // A reader that stopped halfway without saying so would pause the request again.
+  request.removeAllListeners('data').resume();
   if (request.complete) {
     response.end(json);
     return;

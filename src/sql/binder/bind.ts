@@ -27,7 +27,10 @@ export function bindSubscription(statement: Statement, context: BindContext): Li
     throw new SqlError(SqlState.FeatureNotSupported, 'only a SELECT can be subscribed to', { position: statement.position });
   }
   if (statement.kind === 'subscribe' && statement.after) {
-    throw notSupported('AFTER in the text of this subscription', { position: startOf(statement.after), hint: 'Send the position as "after".' });
+    throw notSupported('AFTER in the text of this subscription', {
+      position: startOf(statement.after),
+      hint: 'Send the position as "after".',
+    });
   }
   const query = planLiveQuery(new Binder(context, 'continuous'), statement.query);
   settleParameterTypes(context);

@@ -25,7 +25,9 @@ export function requireRelation(catalog: CatalogReader, qualified: QualifiedName
   if (relation) return relation;
   const { schema, name, position } = qualified;
   if (schema === undefined && name.startsWith('pg_')) throw systemRelation(name, position);
-  throw new SqlError(SqlState.UndefinedTable, `relation "${schema === undefined ? '' : `${schema}.`}${name}" does not exist`, { position });
+  throw new SqlError(SqlState.UndefinedTable, `relation "${schema === undefined ? '' : `${schema}.`}${name}" does not exist`, {
+    position,
+  });
 }
 
 function systemRelation(name: string, position: number): SqlError {
@@ -52,7 +54,11 @@ export function columnsOfPart(relation: RelationDefinition, part: RelationPart):
   return part === 'late' && 'lateColumns' in relation ? relation.lateColumns : relation.columns;
 }
 
-export function scanRelation(binder: Binder, relation: RelationDefinition, part: RelationPart = 'rows'): { plan: Scan; range: Range } {
+export function scanRelation(
+  binder: Binder,
+  relation: RelationDefinition,
+  part: RelationPart = 'rows',
+): { plan: Scan; range: Range } {
   const visible = columnsOfPart(relation, part).map(({ name, type }) => binder.column(name, type));
   const primaryKey = relation.kind === 'table' ? relation.primaryKey?.columns.map((index) => visible[index].id) : undefined;
   const columns = relation.kind === 'table' && !primaryKey ? [...visible, binder.column('row_id', { name: 'int8' })] : visible;

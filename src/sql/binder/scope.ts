@@ -61,7 +61,8 @@ export class Scope {
     const range = this.ranges.find((candidate) => candidate.name === name);
     if (range && inSchema) return range;
     const aliased = this.ranges.find(({ hiddenName }) => hiddenName === name);
-    if (!aliased && !range) throw new SqlError(SqlState.UndefinedTable, `missing FROM-clause entry for table "${name}"`, { position });
+    if (!aliased && !range)
+      throw new SqlError(SqlState.UndefinedTable, `missing FROM-clause entry for table "${name}"`, { position });
     const hint = aliased && `Perhaps you meant to reference the table alias "${aliased.name}".`;
     throw new SqlError(SqlState.UndefinedTable, `invalid reference to FROM-clause entry for table "${name}"`, { position, hint });
   }

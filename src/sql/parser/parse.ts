@@ -1,4 +1,5 @@
-import { loadModule } from 'libpg-query';
+import { loadModule, type RawStmt } from 'libpg-query';
+import { SqlError } from '../errors.ts';
 import type { Statement } from './ast.ts';
 import { lift, mayNeedLifting } from './lift/lift.ts';
 import { nothingLifted } from './lift/lifted.ts';
@@ -32,7 +33,18 @@ function parseTokens(tokens: Tokens): Statement {
   const own = readOwnStatement(tokens);
   if (own) return { ...own, sql: source.slice(span.start, span.end), position: tokens.position(0) };
   const lifted = lift(tokens);
-  const [parsed] = parseWithPostgres(source, tokens.maskedText(), span.start);
+  const [parsed] = parseMasked(tokens);
   if (!parsed) throw tokens.syntaxError(0);
   return readStatement(new Reader(source, span.start, span, lifted), parsed.stmt);
+}
+
+/** A syntax error quotes the token that was written, not the one that masks it. */
+function parseMasked(tokens: Tokens): RawStmt[] {
+  try {
+    return parseWithPostgres(tokens.source, tokens.maskedText(), tokens.span.start);
+  } catch (error) {
+    if (!(error instanceof SqlError) || !error.message.startsWith('syntax error at or near')) throw error;
+    const index = tokens.indexAt(error.report.position ?? 0);
+    throw index < 0 ? error : tokens.syntaxError(index);
+  }
 }

@@ -24,6 +24,7 @@ export function isHarmless(expression: Expression): boolean {
 /** A sum of floats or intervals can overflow; counting, choosing and adding integers into a wider type cannot. */
 export function isHarmlessCall(call: AggregateCall): boolean {
   const { name, method } = aggregateById(call.fn);
-  const cannotOverflow = name === 'count' || method.kind !== 'summation' || ['int2', 'int4', 'int8'].includes(call.arg?.type.name ?? '');
+  const cannotOverflow =
+    name === 'count' || method.kind !== 'summation' || ['int2', 'int4', 'int8'].includes(call.arg?.type.name ?? '');
   return cannotOverflow && expressionsOfCall(call).every(isHarmless);
 }

@@ -97,7 +97,9 @@ function windowFacts(window: Window, input: RowFacts): RowFacts {
   if (windows.kind === 'session') return { ...closedWindowFacts(window), uniqueKeys: input.uniqueKeys };
   const windowBounds = boundColumns(window);
   const overlaps = windows.size > (windows.kind === 'hop' ? windows.slide : windows.step);
-  const uniqueKeys = overlaps ? input.uniqueKeys.flatMap((key) => windowBounds.map(({ column }) => [...key, column])) : input.uniqueKeys;
+  const uniqueKeys = overlaps
+    ? input.uniqueKeys.flatMap((key) => windowBounds.map(({ column }) => [...key, column]))
+    : input.uniqueKeys;
   if (!isTimed(window, input)) return { ...input, windowBounds: [], uniqueKeys };
   return { appendOnly: true, eventTime: [...input.eventTime, windowTimeColumn(window)], windowBounds, uniqueKeys };
 }

@@ -51,7 +51,9 @@ function namerOf(plan: Plan): (id: ColumnId) => string {
 }
 
 function labelled(text: string, { name }: PlanColumn): string {
-  return text === name || text.startsWith(`${name}(`) || name === '?column?' ? text : `${text} AS ${name}`;
+  return text === name || text.startsWith(`${name}(`) || text.startsWith(`${name}#`) || name === '?column?'
+    ? text
+    : `${text} AS ${name}`;
 }
 
 function scanned({ name, part }: Scan): string {

@@ -1,7 +1,14 @@
 /** Functions, operators and aggregates. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
 import type { ScalarFunction, Signature } from '../../functions/function.ts';
-import { isAggregateName, isFunctionName, outputFunction, resolveAggregate, resolveFunction, resolveOperator } from '../../functions/registry.ts';
+import {
+  isAggregateName,
+  isFunctionName,
+  outputFunction,
+  resolveAggregate,
+  resolveFunction,
+  resolveOperator,
+} from '../../functions/registry.ts';
 import type { Call, ExprOf, Position } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { BOOL, constant } from '../../plan/expressions.ts';
@@ -40,11 +47,21 @@ function printed(arg: Expression): Expression {
 }
 
 export function applyOperator(binder: Binder, operator: string, operands: readonly Operand[], position: Position): Expression {
-  return apply(binder, at(position, () => resolveOperator(operator, typesOf(operands))), operands, position);
+  return apply(
+    binder,
+    at(position, () => resolveOperator(operator, typesOf(operands))),
+    operands,
+    position,
+  );
 }
 
 function applyFunction(binder: Binder, name: string, operands: readonly Operand[], position: Position): Expression {
-  return apply(binder, at(position, () => resolveFunction(name, typesOf(operands))), operands, position);
+  return apply(
+    binder,
+    at(position, () => resolveFunction(name, typesOf(operands))),
+    operands,
+    position,
+  );
 }
 
 export function bindCall(call: Call, site: Site, bind: BindOperand): Expression {
@@ -55,7 +72,8 @@ export function bindCall(call: Call, site: Site, bind: BindOperand): Expression 
   const operands = call.args.map((arg) => bind(arg, site));
   const result = bindSpecialFunction(call, operands, site) ?? applyFunction(binder, name, operands, position);
   const decoration = call.star ? `${name}(*)` : call.distinct ? 'DISTINCT' : call.filter && 'FILTER';
-  if (decoration) throw new SqlError(SqlState.WrongObjectType, `${decoration} specified, but ${name} is not an aggregate function`, { position });
+  if (decoration)
+    throw new SqlError(SqlState.WrongObjectType, `${decoration} specified, but ${name} is not an aggregate function`, { position });
   return result;
 }
 
@@ -69,7 +87,9 @@ function bindSpecialFunction({ name, position }: Call, operands: readonly Operan
   if (name === 'pg_typeof') return constant(nameOfType(operands[0].value.type), TEXT);
   // A type's name serves as a cast, as in date(ts).
   const type = TYPE_NAMES.find((candidate) => candidate === name);
-  return type && type !== 'unknown' && !isFunctionName(name) ? coerce(site.binder, operands[0], { name: type }, 'explicit') : undefined;
+  return type && type !== 'unknown' && !isFunctionName(name)
+    ? coerce(site.binder, operands[0], { name: type }, 'explicit')
+    : undefined;
 }
 
 function sessionValue(name: string, { binder, clause }: Site, position: Position): Expression | undefined {
@@ -91,7 +111,12 @@ export function bindKeyword({ name, precision, position }: ExprOf<'keyword'>, si
   const type = CLOCK_KEYWORDS[name];
   if (type) {
     const now = { value: applyFunction(site.binder, 'now', [], position), position };
-    return coerce(site.binder, now, precision === undefined ? { name: type } : { name: type, modifier: Math.min(precision, 6) }, 'explicit');
+    return coerce(
+      site.binder,
+      now,
+      precision === undefined ? { name: type } : { name: type, modifier: Math.min(precision, 6) },
+      'explicit',
+    );
   }
   const value = sessionValue(name, site, position);
   if (!value) throw notSupported(name.toUpperCase(), { position });
@@ -106,7 +131,9 @@ function bindAggregate(call: Call, site: Site, bind: BindOperand): Expression {
   const operands = call.args.map((arg) => bind(arg, { ...site, clause: AGGREGATE_ARGUMENTS, grouping: undefined }));
   const fn = at(position, () => resolveAggregate(name, typesOf(operands)));
   if (operands.length === 0 && !call.star) {
-    throw new SqlError(SqlState.WrongObjectType, `${name}(*) must be used to call a parameterless aggregate function`, { position });
+    throw new SqlError(SqlState.WrongObjectType, `${name}(*) must be used to call a parameterless aggregate function`, {
+      position,
+    });
   }
   if (!grouping) {
     const nested = clause === AGGREGATE_ARGUMENTS;
@@ -116,5 +143,7 @@ function bindAggregate(call: Call, site: Site, bind: BindOperand): Expression {
   const arg = coerceArguments(binder, fn, operands).at(0);
   const condition = call.filter && bind(call.filter, { ...site, clause: 'FILTER', grouping: undefined });
   const filter = condition && coerceArgument(binder, condition, BOOL, 'FILTER');
-  return grouping.add({ fn: fn.id, distinct: call.distinct, ...(arg && { arg }), ...(filter && { filter }) }, name, { name: fn.returns });
+  return grouping.add({ fn: fn.id, distinct: call.distinct, ...(arg && { arg }), ...(filter && { filter }) }, name, {
+    name: fn.returns,
+  });
 }

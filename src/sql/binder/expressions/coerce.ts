@@ -25,20 +25,32 @@ export function nameOfType({ name }: DataType): string {
 }
 
 /** Undefined if no cast is allowed in `context`. */
-function tryCoerce(binder: Binder, { value, position }: Operand, target: DataType, context: Cast['context']): Expression | undefined {
+function tryCoerce(
+  binder: Binder,
+  { value, position }: Operand,
+  target: DataType,
+  context: Cast['context'],
+): Expression | undefined {
   const explicit = context === 'explicit';
   if (value.kind === 'constant' && value.type.name === 'unknown') {
     const parameter = at(position, () => binder.parameters.infer(value, target));
     if (parameter) return tryCoerce(binder, { value: parameter, position }, target, context);
     const text = value.value;
-    return constant(typeof text === 'string' ? at(position, () => parseValue(text, target, binder.context.evaluation, explicit)) : null, target);
+    return constant(
+      typeof text === 'string' ? at(position, () => parseValue(text, target, binder.context.evaluation, explicit)) : null,
+      target,
+    );
   }
   if (value.type.name === target.name) {
     return target.modifier === undefined && !explicit ? value : relabel(value, target, explicit);
   }
   const cast = findCast(value.type.name, target.name);
   if (!cast || CONTEXTS.indexOf(cast.context) > CONTEXTS.indexOf(context)) return undefined;
-  return relabel(cast.convert ? { kind: 'call', fn: cast.convert.id, args: [value], type: { name: target.name } } : value, target, explicit);
+  return relabel(
+    cast.convert ? { kind: 'call', fn: cast.convert.id, args: [value], type: { name: target.name } } : value,
+    target,
+    explicit,
+  );
 }
 
 function relabel(arg: Expression, type: DataType, explicit: boolean): Expression {
@@ -47,7 +59,13 @@ function relabel(arg: Expression, type: DataType, explicit: boolean): Expression
   return arg.kind === 'constant' ? constant(arg.value, type) : { kind: 'relabel', arg, type, explicit: false };
 }
 
-export function coerce(binder: Binder, operand: Operand, target: DataType, context: Cast['context'], position?: Position): Expression {
+export function coerce(
+  binder: Binder,
+  operand: Operand,
+  target: DataType,
+  context: Cast['context'],
+  position?: Position,
+): Expression {
   const coerced = tryCoerce(binder, operand, target, context);
   if (coerced) return coerced;
   const message = `cannot cast type ${nameOfType(operand.value.type)} to ${nameOfType(target)}`;
@@ -62,7 +80,12 @@ export function coerceArgument(binder: Binder, operand: Operand, target: DataTyp
   throw new SqlError(SqlState.DatatypeMismatch, message, { position: operand.position });
 }
 
-export function coerceToColumn(binder: Binder, operand: Operand, column: { name: string; type: DataType }, what = 'expression'): Expression {
+export function coerceToColumn(
+  binder: Binder,
+  operand: Operand,
+  column: { name: string; type: DataType },
+  what = 'expression',
+): Expression {
   const coerced = tryCoerce(binder, operand, column.type, 'assignment');
   if (coerced) return coerced;
   const message = `column "${column.name}" is of type ${nameOfType(column.type)} but ${what} is of type ${nameOfType(operand.value.type)}`;
@@ -75,7 +98,9 @@ export function coerceToColumn(binder: Binder, operand: Operand, column: { name:
 /** A literal or a parameter that nothing has given a type is text. */
 export function settle(binder: Binder, operand: Operand): Expression {
   const { value } = operand;
-  return value.type.name === 'unknown' ? (binder.parameters.infer(value, TEXT) ?? coerce(binder, operand, TEXT, 'implicit')) : value;
+  return value.type.name === 'unknown'
+    ? (binder.parameters.infer(value, TEXT) ?? coerce(binder, operand, TEXT, 'implicit'))
+    : value;
 }
 
 /** Gives all of `operands` one type, as for the results of a CASE. */

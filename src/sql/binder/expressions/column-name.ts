@@ -1,5 +1,7 @@
 import type { Expr } from '../../parser/ast.ts';
 
+export const UNNAMED = '?column?';
+
 /** The name that Postgres gives a result column without an alias. */
 export function columnNameOf(expr: Expr): string {
   return ownName(expr) ?? fallbackName(expr);
@@ -27,5 +29,5 @@ function ownName(expr: Expr): string | undefined {
 
 function fallbackName(expr: Expr): string {
   if (expr.kind === 'cast') return expr.type.name;
-  return expr.kind === 'case' ? 'case' : '?column?';
+  return expr.kind === 'case' ? 'case' : UNNAMED;
 }

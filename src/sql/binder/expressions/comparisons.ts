@@ -30,7 +30,13 @@ export function compare(binder: Binder, operator: Comparison, left: Operand, rig
     throw new SqlError(SqlState.UndefinedFunction, `operator does not exist: ${use}`, { position, hint });
   }
   const type = { name };
-  return { kind: 'compare', operator, left: coerce(binder, left, type, 'implicit'), right: coerce(binder, right, type, 'implicit'), type: BOOL };
+  return {
+    kind: 'compare',
+    operator,
+    left: coerce(binder, left, type, 'implicit'),
+    right: coerce(binder, right, type, 'implicit'),
+    type: BOOL,
+  };
 }
 
 function negateIf(negated: boolean, arg: Expression): Expression {
@@ -76,6 +82,8 @@ export function bindBetween(expr: ExprOf<'between'>, site: Site, bind: BindOpera
     args: [compare(site.binder, '>=', arg, from, expr.position), compare(site.binder, '<=', arg, to, expr.position)],
     type: BOOL,
   });
-  const between: Expression = expr.symmetric ? { kind: 'or', args: [within(low, high), within(high, low)], type: BOOL } : within(low, high);
+  const between: Expression = expr.symmetric
+    ? { kind: 'or', args: [within(low, high), within(high, low)], type: BOOL }
+    : within(low, high);
   return checkExpandedSize(negateIf(expr.negated, between));
 }

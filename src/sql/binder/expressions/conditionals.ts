@@ -10,7 +10,9 @@ export function bindCase(expr: ExprOf<'case'>, site: Site, bind: BindOperand): E
   const written = expr.operand && repeatable(bind(expr.operand, site), 'CASE');
   const operand = written && { ...written, value: settle(binder, written) };
   const bound = expr.branches.map(({ when, result, position }) => ({
-    when: operand ? compare(binder, '=', operand, bind(when, site), position) : coerceArgument(binder, bind(when, site), BOOL, 'CASE/WHEN'),
+    when: operand
+      ? compare(binder, '=', operand, bind(when, site), position)
+      : coerceArgument(binder, bind(when, site), BOOL, 'CASE/WHEN'),
     result: bind(result, site),
   }));
   // Postgres weighs the type of ELSE first.

@@ -103,10 +103,14 @@ function bindNumber(text: string, position: Position, binder: Binder): Expressio
   if (/^-?\d{1,9}$/.test(text)) return constant(Number(text) + 0, INT4);
   if (/^-?0*\d{1,19}$/.test(text)) {
     const value = BigInt(text);
-    if (BigInt.asIntN(64, value) === value) return constant(toInteger(value), BigInt.asIntN(32, value) === value ? INT4 : { name: 'int8' });
+    if (BigInt.asIntN(64, value) === value)
+      return constant(toInteger(value), BigInt.asIntN(32, value) === value ? INT4 : { name: 'int8' });
   }
   const type: DataType = { name: 'numeric' };
-  return constant(at(position, () => parseValue(text, type, binder.context.evaluation)), type);
+  return constant(
+    at(position, () => parseValue(text, type, binder.context.evaluation)),
+    type,
+  );
 }
 
 function bindOperator({ operator, left, right, position }: ExprOf<'operator'>, site: Site): Expression {
@@ -126,5 +130,11 @@ function bindCast(expr: ExprOf<'cast'>, site: Site): Expression {
   if (!expr.orNull) return coerce(binder, operand, type, 'explicit', expr.position);
   const arg = settle(binder, operand);
   const input = binder.column('value', arg.type);
-  return { kind: 'tryCast', arg, id: input.id, cast: coerce(binder, { ...operand, value: reference(input) }, type, 'explicit', expr.position), type };
+  return {
+    kind: 'tryCast',
+    arg,
+    id: input.id,
+    cast: coerce(binder, { ...operand, value: reference(input) }, type, 'explicit', expr.position),
+    type,
+  };
 }

@@ -51,7 +51,8 @@ function bindItem(item: FromItem, environment: Environment, bindSubquery: BindSu
     }
     case 'viewPart': {
       const view = requireRelation(catalog, item.view);
-      if (view.kind !== 'view' && view.kind !== 'sink') throw wrongKind(view, 'materialized view', { position: item.view.position });
+      if (view.kind !== 'view' && view.kind !== 'sink')
+        throw wrongKind(view, 'materialized view', { position: item.view.position });
       const { plan, range } = scanRelation(binder, view, item.part);
       return { plan, range: { ...range, name: item.part === 'late' ? 'late_rows' : 'view_errors' } };
     }

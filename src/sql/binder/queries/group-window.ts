@@ -5,6 +5,7 @@ import type { Expression } from '../../plan/expression.ts';
 import { reference } from '../../plan/expressions.ts';
 import type { Plan, PlanColumn } from '../../plan/plan.ts';
 import type { Binder } from '../binder.ts';
+import { UNNAMED } from '../expressions/column-name.ts';
 import type { Scope } from '../scope.ts';
 import { bindWindowSpecification, labelRows, newLabels, type WindowSpecification } from './windows.ts';
 
@@ -32,7 +33,8 @@ export class GroupWindow {
   label(name: WindowFunctionName, call: Call, index: number): Expression | undefined {
     if (name !== this.name) return undefined;
     const { time, windows } = bindWindowSpecification(this.binder, asWindowCall(name, call), this.scope);
-    const sameLengths = this.binder.parameters.hasPlaceholders || JSON.stringify(windows) === JSON.stringify(this.specification.windows);
+    const sameLengths =
+      this.binder.parameters.hasPlaceholders || JSON.stringify(windows) === JSON.stringify(this.specification.windows);
     return sameLengths && time.id === this.specification.time.id ? reference(this.labels[index]) : undefined;
   }
 
@@ -43,7 +45,7 @@ export class GroupWindow {
     const expressions = columns.map(reference);
     const ids = keys.map((key, index) => {
       if (key.kind === 'column') return key.id;
-      const column = this.binder.column(names[index], key.type);
+      const column = this.binder.column(names[index] === UNNAMED ? `key${index + 1}` : names[index], key.type);
       columns.push(column);
       expressions.push(key);
       return column.id;

@@ -40,7 +40,8 @@ export class Grouping {
 
   addKey(value: Expression, name: string, position: Position): void {
     const aggregates = this.calls.map(({ column }) => column);
-    if (readsAny(value, aggregates)) throw new SqlError(SqlState.GroupingError, 'aggregate functions are not allowed in GROUP BY', { position });
+    if (readsAny(value, aggregates))
+      throw new SqlError(SqlState.GroupingError, 'aggregate functions are not allowed in GROUP BY', { position });
     if (readsAny(value, this.window?.labels ?? [])) {
       throw new SqlError(SqlState.GroupingError, 'the start or end of a window in GROUP BY cannot be another key', { position });
     }
@@ -69,7 +70,11 @@ export class Grouping {
   aggregate(rows: Plan): Plan {
     const written = this.keys.map(({ value }) => value);
     const keyColumns = this.keys.map(({ column }) => column);
-    const { plan: input, keys } = this.window?.apply(rows, written, keyColumns.map(({ name }) => name)) ?? { plan: rows, keys: written };
+    const { plan: input, keys } = this.window?.apply(
+      rows,
+      written,
+      keyColumns.map(({ name }) => name),
+    ) ?? { plan: rows, keys: written };
     const labels = this.window?.labels ?? [];
     return {
       kind: 'aggregate',

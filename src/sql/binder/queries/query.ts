@@ -24,7 +24,11 @@ export function bindQuery(query: QueryExpr, outer: Environment, wanted: readonly
     if (body.kind === 'select') return bindSelect(binder, bindFrom(body.from, environment, bindSubquery), body, query, wanted);
     const plan = bindValues(binder, body);
     const position = startOf(body.rows[0][0]);
-    const everything: SelectBody = { kind: 'select', distinct: false, items: [{ value: { kind: 'star', qualifier: [], position } }] };
+    const everything: SelectBody = {
+      kind: 'select',
+      distinct: false,
+      items: [{ value: { kind: 'star', qualifier: [], position } }],
+    };
     return bindSelect(binder, { plan, scope: new Scope([{ columns: plan.columns }]) }, everything, query, wanted);
   });
 }
@@ -34,12 +38,17 @@ function bindSubquery(query: QueryExpr, environment: Environment): Plan {
 }
 
 /** Runs `bind` where the tables can be named. Each is inlined where it is used; one that is not is only checked. */
-export function withCommonTables<Result>(tables: readonly CommonTable[], outer: Environment, bind: (inner: Environment) => Result): Result {
+export function withCommonTables<Result>(
+  tables: readonly CommonTable[],
+  outer: Environment,
+  bind: (inner: Environment) => Result,
+): Result {
   const unused = new Map<string, (depth: number) => Plan>();
   let environment = outer;
   for (const table of tables) {
     const { name, position } = table;
-    if (unused.has(name)) throw new SqlError(SqlState.DuplicateAlias, `WITH query name "${name}" specified more than once`, { position });
+    if (unused.has(name))
+      throw new SqlError(SqlState.DuplicateAlias, `WITH query name "${name}" specified more than once`, { position });
     const earlier = environment;
     const inline = (depth: number): Plan => {
       unused.delete(name);

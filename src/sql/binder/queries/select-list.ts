@@ -27,7 +27,8 @@ export function bindSelectList(items: readonly SelectItem[], site: Site): Output
 }
 
 export function checkWidth(width: number, position: number): void {
-  if (width > MAX_OUTPUTS) throw new SqlError(SqlState.TooManyColumns, `target lists can have at most ${MAX_OUTPUTS} entries`, { position });
+  if (width > MAX_OUTPUTS)
+    throw new SqlError(SqlState.TooManyColumns, `target lists can have at most ${MAX_OUTPUTS} entries`, { position });
 }
 
 function expandStar(qualifier: readonly string[], position: number, { scope, binder }: Site): Output[] {
@@ -61,7 +62,11 @@ export function findOutput(key: Expr, outputs: readonly Output[], clause: string
 }
 
 /** A column that is only passed on keeps its id, the first time. */
-export function project(binder: Binder, input: Plan, outputs: readonly { readonly name: string; readonly value: Expression }[]): Project {
+export function project(
+  binder: Binder,
+  input: Plan,
+  outputs: readonly { readonly name: string; readonly value: Expression }[],
+): Project {
   const passed = new Set<ColumnId>();
   const columns = outputs.map(({ name, value }) => {
     if (value.kind !== 'column' || passed.has(value.id)) return binder.column(name, value.type);

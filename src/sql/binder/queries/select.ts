@@ -26,7 +26,13 @@ export interface BoundQuery {
 }
 
 /** `wanted` gives the types for outputs that have none of their own, as INSERT knows them. */
-export function bindSelect(binder: Binder, source: Source, body: SelectBody, query: QueryExpr, wanted: readonly DataType[]): BoundQuery {
+export function bindSelect(
+  binder: Binder,
+  source: Source,
+  body: SelectBody,
+  query: QueryExpr,
+  wanted: readonly DataType[],
+): BoundQuery {
   const { scope } = source;
   const grouping = new Grouping(binder, scope, bindGroupWindow(binder, source, body.groupBy));
   const site: Site = { binder, scope, clause: 'SELECT', grouping };
@@ -56,7 +62,11 @@ export function bindSelect(binder: Binder, source: Source, body: SelectBody, que
     plan = { kind: 'sort', input: plan, keys, offset, ...(limit !== undefined && { limit }), columns };
     if (hidden.length > 0) plan = select(plan, columns.slice(0, visible.length));
   }
-  return { plan, order: order.length > 0 && hidden.length === 0 ? order : null, positions: visible.map(({ position }) => position) };
+  return {
+    plan,
+    order: order.length > 0 && hidden.length === 0 ? order : null,
+    positions: visible.map(({ position }) => position),
+  };
 }
 
 function typeOutput(binder: Binder, output: Output, wanted: DataType | undefined): Expression {
@@ -65,7 +75,8 @@ function typeOutput(binder: Binder, output: Output, wanted: DataType | undefined
 
 function bindGroupWindow(binder: Binder, { scope }: Source, keys: readonly Expr[] = []): GroupWindow | undefined {
   const calls = keys.filter(isGroupWindow);
-  if (calls.length > 1) throw new SqlError(SqlState.GroupingError, 'GROUP BY can have only one window', { position: calls[1].position });
+  if (calls.length > 1)
+    throw new SqlError(SqlState.GroupingError, 'GROUP BY can have only one window', { position: calls[1].position });
   return calls.length === 0 ? undefined : new GroupWindow(binder, scope, calls[0]);
 }
 
@@ -82,7 +93,12 @@ function addGroupKey(key: Expr, outputs: readonly Output[], { binder, scope }: S
 }
 
 /** Keys that are not selected become hidden outputs, after the others. */
-function bindOrderBy(items: readonly OrderItem[], visible: readonly Output[], site: Site, distinct: boolean): { order: OrderKey[]; hidden: Output[] } {
+function bindOrderBy(
+  items: readonly OrderItem[],
+  visible: readonly Output[],
+  site: Site,
+  distinct: boolean,
+): { order: OrderKey[]; hidden: Output[] } {
   const outputs = [...visible];
   const indexOf = (key: Expr): number => {
     const operand = bindOperand(key, { ...site, clause: 'ORDER BY' });

@@ -22,7 +22,8 @@ export function checkTiming(binder: Binder, plan: Plan, { emitOnClose, lateness 
   const waits = nodes.some(obeysWatermark);
   if (emitOnClose !== undefined) {
     const waitedFor = waits ? windows.map(({ input }) => input) : [...windows.map(({ input }) => input), ...scansOf(plan)];
-    if (waitedFor.some((input) => !factsOf(input, binder.context.catalog, 'continuous').appendOnly)) throw revisingInput(emitOnClose);
+    if (waitedFor.some((input) => !factsOf(input, binder.context.catalog, 'continuous').appendOnly))
+      throw revisingInput(emitOnClose);
   }
   for (const window of windows) checkWatermark(binder, window, emitOnClose !== undefined);
   if (waits) return;
@@ -58,11 +59,18 @@ function checkWatermark(binder: Binder, window: Window, mustClose: boolean): voi
   const ofStream = scan?.columns.some(({ id }) => id === window.time) && catalog.get(scan.relation)?.kind === 'stream';
   const message = `column "${name}"${ofStream ? ` of stream "${scan?.name}"` : ''} has no watermark`;
   const position = binder.windowPositions.get(labelsOf(window)[0].id);
-  const advice = ofStream ? `Declare a watermark for "${name}"` : "Use a stream's watermark column as it is, or a view's window_time";
+  const advice = ofStream
+    ? `Declare a watermark for "${name}"`
+    : "Use a stream's watermark column as it is, or a view's window_time";
   if (mustClose) {
     const detail = 'A window becomes final only when a watermark passes its end.';
     const hint = `${advice}, or let the view emit updates as rows arrive.`;
     throw new SqlError(SqlState.InvalidObjectDefinition, message, { position, detail, hint });
   }
-  if (scan) binder.notice(`${message}, so its windows never close`, { position, detail: 'Their state is kept for ever.', hint: `${advice}.` });
+  if (scan)
+    binder.notice(`${message}, so its windows never close`, {
+      position,
+      detail: 'Their state is kept for ever.',
+      hint: `${advice}.`,
+    });
 }

@@ -11,7 +11,8 @@ import { checkWidth } from './select-list.ts';
 /** The number of values in each row. */
 export function widthOf({ rows }: ValuesBody): number {
   const ragged = rows.find((row) => row.length !== rows[0].length);
-  if (ragged) throw new SqlError(SqlState.SyntaxError, 'VALUES lists must all be the same length', { position: startOf(ragged[0]) });
+  if (ragged)
+    throw new SqlError(SqlState.SyntaxError, 'VALUES lists must all be the same length', { position: startOf(ragged[0]) });
   checkWidth(rows[0].length, rows[0][0].position);
   return rows[0].length;
 }

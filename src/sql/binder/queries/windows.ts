@@ -71,7 +71,11 @@ export function bindWindowSpecification(binder: Binder, call: WindowCall, scope:
   if (call.name === 'session') return { time, windows: { kind: 'session', gap: period, partitionBy: [] } };
   const offset = call.offset ? bindLength(binder, call.offset, 'offset') : 0;
   if (!binder.parameters.hasPlaceholders) checkProportions(call, period, size);
-  return { time, windows: call.name === 'cumulate' ? { kind: 'cumulate', step: period, size, offset } : { kind: 'hop', slide: period, size, offset } };
+  return {
+    time,
+    windows:
+      call.name === 'cumulate' ? { kind: 'cumulate', step: period, size, offset } : { kind: 'hop', slide: period, size, offset },
+  };
 }
 
 function checkProportions({ name, position }: WindowCall, period: number, size: number): void {
@@ -94,7 +98,12 @@ export function newLabels(binder: Binder, { time }: WindowSpecification, positio
   return labels;
 }
 
-export function labelRows(input: Plan, { windows, time }: WindowSpecification, labels: readonly PlanColumn[], keys: readonly number[]): Window {
+export function labelRows(
+  input: Plan,
+  { windows, time }: WindowSpecification,
+  labels: readonly PlanColumn[],
+  keys: readonly number[],
+): Window {
   const partitioned = windows.kind === 'session' ? { ...windows, partitionBy: [...new Set(keys)] } : windows;
   return { kind: 'window', input, windows: partitioned, time: time.id, columns: [...input.columns, ...labels] };
 }

@@ -6,7 +6,11 @@ import type { RelationDefinition } from '../../plan/relation.ts';
 import type { Binder } from '../binder.ts';
 import { checkSchema, findRelation, KIND_NAMES, requireRelation, wrongKind } from '../relations.ts';
 
-export function bindCreate(binder: Binder, statement: StatementOf<'createTable' | 'createView'>, define: () => RelationDefinition): Command {
+export function bindCreate(
+  binder: Binder,
+  statement: StatementOf<'createTable' | 'createView'>,
+  define: () => RelationDefinition,
+): Command {
   const { relationKind } = statement;
   const { name, position } = statement.name;
   checkSchema(statement.name, 'public');
@@ -37,6 +41,7 @@ export function bindDrop(binder: Binder, { relationKind, names, ifExists, cascad
 
 export function bindShowCreate(binder: Binder, { name, relationKind }: StatementOf<'showCreate'>): Command {
   const relation = requireRelation(binder.context.catalog, name);
-  if (relationKind && relation.kind !== relationKind) throw wrongKind(relation, KIND_NAMES[relationKind], { position: name.position });
+  if (relationKind && relation.kind !== relationKind)
+    throw wrongKind(relation, KIND_NAMES[relationKind], { position: name.position });
   return { kind: 'showCreate', relation };
 }

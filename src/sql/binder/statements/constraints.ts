@@ -17,7 +17,12 @@ export interface Constraints {
 }
 
 /** The ids of `columns` are their indexes. */
-export function bindConstraints(binder: Binder, relation: string, columns: readonly PlanColumn[], written: readonly Constraint[]): Constraints {
+export function bindConstraints(
+  binder: Binder,
+  relation: string,
+  columns: readonly PlanColumn[],
+  written: readonly Constraint[],
+): Constraints {
   const names = new ConstraintNames(relation);
   const scope = new Scope([{ name: relation, columns }]);
   const checks: CheckConstraint[] = [];
@@ -30,7 +35,9 @@ export function bindConstraints(binder: Binder, relation: string, columns: reado
       checks.push({ name: names.claim(constraint, read.length === 1 ? [columns[read[0]].name] : [], 'check'), condition });
     } else if (constraint.kind === 'primaryKey') {
       if (primaryKey) {
-        throw new SqlError(SqlState.InvalidTableDefinition, `multiple primary keys for table "${relation}" are not allowed`, { position });
+        throw new SqlError(SqlState.InvalidTableDefinition, `multiple primary keys for table "${relation}" are not allowed`, {
+          position,
+        });
       }
       primaryKey = { name: names.claim(constraint, [], 'pkey'), columns: keyColumns(constraint.columns, columns, position) };
     }
@@ -60,7 +67,9 @@ class ConstraintNames {
 
   claim({ name: given, position }: Constraint, columns: readonly string[], label: string): string {
     if (given !== undefined && this.taken.has(given)) {
-      throw new SqlError(SqlState.DuplicateObject, `constraint "${given}" for relation "${this.relation}" already exists`, { position });
+      throw new SqlError(SqlState.DuplicateObject, `constraint "${given}" for relation "${this.relation}" already exists`, {
+        position,
+      });
     }
     let name = given ?? joinToFit([this.relation, ...columns], label);
     for (let attempt = 1; this.taken.has(name); attempt++) name = joinToFit([this.relation, ...columns], `${label}${attempt}`);

@@ -8,7 +8,19 @@ type Direction = 'in' | 'out';
 
 const RULES: OptionRules = {
   owner: 'COPY',
-  known: ['format', 'header', 'delimiter', 'null', 'quote', 'escape', 'force_quote', 'force_not_null', 'force_null', 'encoding', 'freeze'],
+  known: [
+    'format',
+    'header',
+    'delimiter',
+    'null',
+    'quote',
+    'escape',
+    'force_quote',
+    'force_not_null',
+    'force_null',
+    'encoding',
+    'freeze',
+  ],
   unsupported: ['default', 'on_error', 'reject_limit', 'log_verbosity'],
   code: SqlState.SyntaxError,
 };
@@ -16,7 +28,12 @@ const RULES: OptionRules = {
 const CSV_ONLY = ['quote', 'escape', 'force_quote', 'force_not_null', 'force_null'];
 
 /** `copied` names the columns that are copied, and `available` all that the source has. */
-export function bindCopyOptions(written: readonly Option[], direction: Direction, copied: readonly string[], available = copied): CopyOptions {
+export function bindCopyOptions(
+  written: readonly Option[],
+  direction: Direction,
+  copied: readonly string[],
+  available = copied,
+): CopyOptions {
   const options = checkOptions(written, RULES);
   const format = bindFormat(options.get('format'));
   checkApplicable(options, format, direction);
@@ -72,7 +89,8 @@ function bindHeader(option: Option | undefined, format: CopyOptions['format'], d
   if (header === 'match' && direction === 'out') {
     throw new SqlError(SqlState.FeatureNotSupported, 'cannot use "match" with HEADER in COPY TO', { position });
   }
-  if (header && format === 'binary') throw new SqlError(SqlState.FeatureNotSupported, 'cannot specify HEADER in BINARY mode', { position });
+  if (header && format === 'binary')
+    throw new SqlError(SqlState.FeatureNotSupported, 'cannot specify HEADER in BINARY mode', { position });
   return header;
 }
 
@@ -80,7 +98,9 @@ function singleByte(option: Option | undefined): string | undefined {
   if (!option) return undefined;
   const text = textOf(option);
   if (Buffer.byteLength(text) === 1) return text;
-  throw new SqlError(SqlState.FeatureNotSupported, `COPY ${option.name} must be a single one-byte character`, { position: option.position });
+  throw new SqlError(SqlState.FeatureNotSupported, `COPY ${option.name} must be a single one-byte character`, {
+    position: option.position,
+  });
 }
 
 function columnIndexes(option: Option | undefined, copied: readonly string[], available: readonly string[]): number[] {
@@ -92,8 +112,11 @@ function columnIndexes(option: Option | undefined, copied: readonly string[], av
   if ('all' in value) return copied.map((_, index) => index);
   return value.map((column) => {
     if (copied.includes(column)) return copied.indexOf(column);
-    if (!available.includes(column)) throw new SqlError(SqlState.UndefinedColumn, `column "${column}" does not exist`, { position });
-    throw new SqlError(SqlState.InvalidColumnReference, `${name.toUpperCase()} column "${column}" not referenced by COPY`, { position });
+    if (!available.includes(column))
+      throw new SqlError(SqlState.UndefinedColumn, `column "${column}" does not exist`, { position });
+    throw new SqlError(SqlState.InvalidColumnReference, `${name.toUpperCase()} column "${column}" not referenced by COPY`, {
+      position,
+    });
   });
 }
 

@@ -19,7 +19,12 @@ export function bindCopyRelation(binder: Binder, statement: StatementOf<'copyRel
   const target = direction === 'in' ? requireWritable(binder, name) : undefined;
   const relation = target ?? checkReadable(requireRelation(binder.context.catalog, name), name.position);
   const columns = requireColumns(relation, statement.columns);
-  const options = bindCopyOptions(statement.options, direction, namesOf(statement.columns ?? relation.columns), namesOf(relation.columns));
+  const options = bindCopyOptions(
+    statement.options,
+    direction,
+    namesOf(statement.columns ?? relation.columns),
+    namesOf(relation.columns),
+  );
   if (target) return { kind: 'copyIn', target, columns, options };
   const { plan } = scanRelation(binder, relation);
   const copied = columns.map((index) => plan.columns[index]);

@@ -28,11 +28,15 @@ export function defineTable(binder: Binder, statement: StatementOf<'createTable'
   const { name } = statement.name;
   checkOptions(statement.options, { owner: `a ${kind}`, known: [], unsupported: UNSUPPORTED_OPTIONS[kind] });
   if (declarations.length > MAX_COLUMNS) {
-    throw new SqlError(SqlState.TooManyColumns, `${kind}s can have at most ${MAX_COLUMNS} columns`, { position: declarations[MAX_COLUMNS].position });
+    throw new SqlError(SqlState.TooManyColumns, `${kind}s can have at most ${MAX_COLUMNS} columns`, {
+      position: declarations[MAX_COLUMNS].position,
+    });
   }
   checkDistinctColumns(declarations);
   const row = declarations.map((declaration) => binder.column(declaration.name, bindType(declaration.type)));
-  const constraints = [...declarations.flatMap((column) => column.constraints), ...statement.constraints].sort((a, b) => a.position - b.position);
+  const constraints = [...declarations.flatMap((column) => column.constraints), ...statement.constraints].sort(
+    (a, b) => a.position - b.position,
+  );
   const key = constraints.find((constraint) => constraint.kind === 'primaryKey');
   if (key && kind === 'stream') {
     throw new SqlError(SqlState.InvalidTableDefinition, 'a stream cannot have a primary key', {
@@ -44,10 +48,16 @@ export function defineTable(binder: Binder, statement: StatementOf<'createTable'
   const watermark = statement.watermark && bindWatermark(binder, statement.watermark, new Scope([{ name, columns: row }]));
   const columns = declarations.map((declaration, index) => {
     const neverNull = watermark?.column === index || (primaryKey?.columns.includes(index) ?? false);
-    return defineColumn(binder, declaration, { name: declaration.name, type: row[index].type, ...(neverNull && { notNull: true }) });
+    return defineColumn(binder, declaration, {
+      name: declaration.name,
+      type: row[index].type,
+      ...(neverNull && { notNull: true }),
+    });
   });
   const common = { id: 0, name, columns, checks, sql };
-  return kind === 'table' ? { kind, ...common, ...(primaryKey && { primaryKey }) } : { kind, ...common, ...(watermark && { watermark }) };
+  return kind === 'table'
+    ? { kind, ...common, ...(primaryKey && { primaryKey }) }
+    : { kind, ...common, ...(watermark && { watermark }) };
 }
 
 function defineColumn(binder: Binder, { constraints, type }: ColumnDeclaration, bare: ColumnDefinition): ColumnDefinition {
@@ -66,7 +76,8 @@ function defineColumn(binder: Binder, { constraints, type }: ColumnDeclaration, 
       }
       column = { ...column, notNull: true };
     } else if (constraint.kind === 'default') {
-      if (column.default) throw new SqlError(SqlState.SyntaxError, `multiple default values specified for column "${name}"`, { position });
+      if (column.default)
+        throw new SqlError(SqlState.SyntaxError, `multiple default values specified for column "${name}"`, { position });
       column = { ...column, default: coerceToColumn(binder, bindOperand(constraint.value, site), column, 'default expression') };
     }
   }

@@ -31,7 +31,10 @@ const OPTIONS: Readonly<Record<'view' | 'sink', OptionRules>> = {
   },
 };
 
-export function defineView(binder: Binder, statement: StatementOf<'createView'>): { definition: ViewDefinition | SinkDefinition; query: Query } {
+export function defineView(
+  binder: Binder,
+  statement: StatementOf<'createView'>,
+): { definition: ViewDefinition | SinkDefinition; query: Query } {
   const { catalog, evaluation } = binder.context;
   const { relationKind: kind, sql } = statement;
   if (kind === 'sink') checkConnector(statement);
@@ -70,7 +73,8 @@ function checkConnector({ options, name }: StatementOf<'createView'>): void {
   if (!option) throw new SqlError(SqlState.InvalidParameterValue, 'a sink needs a connector', extras);
   const connector = textOf(option);
   if (['file', 'kafka', 'postgres', 'webhook'].includes(connector)) throw notSupported(`connector "${connector}"`, extras);
-  if (connector !== 'blackhole') throw new SqlError(SqlState.InvalidParameterValue, `connector "${connector}" not recognized`, extras);
+  if (connector !== 'blackhole')
+    throw new SqlError(SqlState.InvalidParameterValue, `connector "${connector}" not recognized`, extras);
 }
 
 function bindLateness(binder: Binder, option: Option | undefined): TimingClauses['lateness'] {

@@ -9,13 +9,26 @@ import { bindAdHocQuery, bindSubscribe } from './read.ts';
 import { bindWrite } from './write.ts';
 
 const LAYERS: readonly ExplainLayer[] = ['logical', 'optimized', 'job', 'execution'];
-const UNSUPPORTED = ['analyze', 'flink', 'verbose', 'costs', 'settings', 'buffers', 'wal', 'timing', 'summary', 'format', 'generic_plan'];
+const UNSUPPORTED = [
+  'analyze',
+  'flink',
+  'verbose',
+  'costs',
+  'settings',
+  'buffers',
+  'wal',
+  'timing',
+  'summary',
+  'format',
+  'generic_plan',
+];
 
 export function bindExplain(context: BindContext, { options, statement }: StatementOf<'explain'>): Command {
   const written = checkOptions(options, { owner: 'EXPLAIN', known: LAYERS, unsupported: UNSUPPORTED });
   const chosen = LAYERS.filter((layer) => isOn(written.get(layer)));
   const layers = chosen.length > 0 ? chosen : LAYERS.filter((layer) => !written.has(layer));
-  if (layers.length === 0) throw new SqlError(SqlState.InvalidParameterValue, 'EXPLAIN has no layer to show', { position: options[0].position });
+  if (layers.length === 0)
+    throw new SqlError(SqlState.InvalidParameterValue, 'EXPLAIN has no layer to show', { position: options[0].position });
   return { kind: 'explain', layers, query: queryOf(context, statement) };
 }
 

@@ -14,7 +14,10 @@ export function bindAdHocQuery(binder: Binder, query: QueryExpr): Query {
   return planQuery(binder, bindQuery(query, outermost(binder)).plan);
 }
 
-export function bindSubscribe(context: BindContext, statement: QueryStatement & { kind: 'subscribe' }): Command & { kind: 'subscribe' } {
+export function bindSubscribe(
+  context: BindContext,
+  statement: QueryStatement & { kind: 'subscribe' },
+): Command & { kind: 'subscribe' } {
   const binder = new Binder(context, 'continuous');
   const query = planLiveQuery(binder, statement.query);
   if (!statement.after) return { kind: 'subscribe', query };

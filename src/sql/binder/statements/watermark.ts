@@ -13,7 +13,11 @@ import type { Scope } from '../scope.ts';
 const LEAST_SAFE_DELAY = 1000;
 
 /** The ids of the scope's columns are their indexes. */
-export function bindWatermark(binder: Binder, { column: name, value }: WatermarkClause, scope: Scope): StreamDefinition['watermark'] {
+export function bindWatermark(
+  binder: Binder,
+  { column: name, value }: WatermarkClause,
+  scope: Scope,
+): StreamDefinition['watermark'] {
   const column = scope.resolve([], name.name, name.position);
   checkTimeType(column, name.position);
   const isColumn = (expr: Expr | undefined): boolean =>
@@ -43,7 +47,8 @@ export function bindAdvanceWatermark(binder: Binder, statement: StatementOf<'adv
   const { position } = statement.stream;
   const stream = requireRelation(binder.context.catalog, statement.stream);
   if (stream.kind !== 'stream') throw wrongKind(stream, 'stream', { position });
-  if (!stream.watermark) throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `stream "${stream.name}" has no watermark`, { position });
+  if (!stream.watermark)
+    throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `stream "${stream.name}" has no watermark`, { position });
   const to = bindConstant(binder, statement.to, { name: stream.columns[stream.watermark.column].type.name }, 'ADVANCE WATERMARK');
   if (binder.parameters.hasPlaceholders) return { kind: 'advanceWatermark', stream, to: 0 };
   if (typeof to === 'bigint' || (typeof to === 'number' && Number.isFinite(to))) return { kind: 'advanceWatermark', stream, to };

@@ -57,7 +57,11 @@ function bindReturning(binder: Binder, { returning, alias }: WriteStatement, tar
   if (!returning) return undefined;
   const { plan, scope } = scanTarget(binder, target, alias);
   const outputs = bindSelectList(returning, { binder, scope, clause: 'RETURNING' });
-  return project(binder, plan, outputs.map((output) => ({ ...output, value: settle(binder, output) })));
+  return project(
+    binder,
+    plan,
+    outputs.map((output) => ({ ...output, value: settle(binder, output) })),
+  );
 }
 
 function newRow(binder: Binder, { columns }: WritableDefinition): PlanColumn[] {
@@ -98,14 +102,25 @@ function bindInsertedRows(statement: StatementOf<'insert'>, target: WritableDefi
   if (body.kind === 'values' && source.with.length === 0 && source.orderBy.length === 0 && !source.limit && !source.offset) {
     return { kind: 'values', rows: bindInsertedValues(binder, statement, body, targets).map(wholeRow), columns };
   }
-  const { plan, positions } = bindQuery(source, environment, targets.map(({ type }) => type));
+  const { plan, positions } = bindQuery(
+    source,
+    environment,
+    targets.map(({ type }) => type),
+  );
   checkCount(statement, positions, targets.length);
-  const values = plan.columns.map((column, index) => coerceToColumn(binder, { value: reference(column), position: positions[index] }, targets[index]));
+  const values = plan.columns.map((column, index) =>
+    coerceToColumn(binder, { value: reference(column), position: positions[index] }, targets[index]),
+  );
   return { kind: 'project', input: plan, expressions: wholeRow(values), columns };
 }
 
 /** Each value goes straight to its column's type, without first agreeing with the other rows. */
-function bindInsertedValues(binder: Binder, statement: StatementOf<'insert'>, body: ValuesBody, targets: readonly ColumnDefinition[]): Expression[][] {
+function bindInsertedValues(
+  binder: Binder,
+  statement: StatementOf<'insert'>,
+  body: ValuesBody,
+  targets: readonly ColumnDefinition[],
+): Expression[][] {
   checkCount(statement, body.rows[0].slice(0, widthOf(body)).map(startOf), targets.length);
   const site: Site = { binder, scope: new Scope(), clause: 'VALUES' };
   return body.rows.map((row) => row.map((value, index) => bindAssigned(value, targets[index], site)));
@@ -116,7 +131,9 @@ function checkCount({ columns }: StatementOf<'insert'>, values: readonly Positio
     throw new SqlError(SqlState.SyntaxError, 'INSERT has more expressions than target columns', { position: values[targets] });
   }
   if (columns && values.length < targets) {
-    throw new SqlError(SqlState.SyntaxError, 'INSERT has more target columns than expressions', { position: columns[values.length].position });
+    throw new SqlError(SqlState.SyntaxError, 'INSERT has more target columns than expressions', {
+      position: columns[values.length].position,
+    });
   }
 }
 
@@ -128,7 +145,9 @@ function bindChangedRows(binder: Binder, statement: StatementOf<'update' | 'dele
   for (const { column, value } of statement.assignments) {
     const index = requireColumn(target, column);
     if (assigned.has(index)) {
-      throw new SqlError(SqlState.SyntaxError, `multiple assignments to same column "${column.name}"`, { position: column.position });
+      throw new SqlError(SqlState.SyntaxError, `multiple assignments to same column "${column.name}"`, {
+        position: column.position,
+      });
     }
     assigned.set(index, bindAssigned(value, target.columns[index], { binder, scope, clause: 'UPDATE' }));
   }

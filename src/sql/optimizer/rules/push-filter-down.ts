@@ -4,6 +4,7 @@ import { columnsRead, conjunctsOf, reference, substitute } from '../../plan/expr
 import { filter } from '../../plan/nodes.ts';
 import type { Plan } from '../../plan/plan.ts';
 import { expressionsOf, mapInputs } from '../../plan/walk.ts';
+import { hasOneSpelling } from '../../types/compare.ts';
 
 /**
  * Moves conjuncts below the nodes that only pass their columns on, so rejected rows cost less.
@@ -34,18 +35,17 @@ function columnsPassedOn(node: Plan): Map<ColumnId, Expression> | undefined {
   switch (node.kind) {
     case 'project':
       return plainColumns(node.expressions, () => true);
+    case 'window':
+      // Taking a row away can split a session.
+      return node.windows.kind === 'session' || node.timing ? undefined : wholeInput();
     case 'sort':
       return node.limit === undefined && node.offset === 0 ? wholeInput() : undefined;
     case 'aggregate':
       // Without keys there is a row even for no input.
       if (node.keys.length === 0 || node.window || !node.calls.every(isHarmlessCall)) return undefined;
-      return plainColumns(node.keys, hasOneSpelling);
+      // 1.0 and 1.00 are one group, which a filter on the rows could split.
+      return plainColumns(node.keys, ({ type }) => hasOneSpelling(type));
     default:
       return undefined;
   }
-}
-
-/** 1.0 and 1.00 are one group, which a filter on the rows could split. */
-function hasOneSpelling({ type }: Expression): boolean {
-  return !['numeric', 'float4', 'float8', 'interval'].includes(type.name);
 }

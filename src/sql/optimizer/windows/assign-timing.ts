@@ -29,7 +29,8 @@ function timeAggregate(aggregate: Aggregate, timing: Timing, catalog: CatalogRea
   for (const [key, expression] of aggregate.keys.entries()) {
     if (expression.kind !== 'column') continue;
     const bound = windowBounds.find(({ column }) => column === indexOfColumn(input, expression.id));
-    if (bound) return { ...aggregate, input: timeLabeller(input, expression.id, timing), window: { key, toEnd: bound.toEnd, timing } };
+    if (bound)
+      return { ...aggregate, input: timeLabeller(input, expression.id, timing), window: { key, toEnd: bound.toEnd, timing } };
   }
   return undefined;
 }

@@ -49,7 +49,10 @@ function moveConditions(above: readonly Plan[], window: Window): Plan {
 
 /** The conjunct in terms of the window's input, if it can be put so. */
 function overWindowInput(conjunct: Expression, projections: readonly Project[], window: Window): Expression | undefined {
-  const lowered = projections.reduce((current, project) => checkExpandedSize(substitute(current, definitionsOf(project))), conjunct);
+  const lowered = projections.reduce(
+    (current, project) => checkExpandedSize(substitute(current, definitionsOf(project))),
+    conjunct,
+  );
   // A row's copies in several fixed windows each get their own throw of the dice.
   if (window.windows.kind !== 'session' && isVolatile(lowered)) return undefined;
   return readsAny(lowered, labelsOf(window)) ? undefined : lowered;

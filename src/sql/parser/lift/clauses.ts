@@ -17,7 +17,8 @@ export function liftEmit(tokens: Tokens, index: number, lifted: Lifted): void {
   }
   if (!tokens.matches(index, 'emit', 'on', 'window')) return;
   if (tokens.word(index + 3) !== 'close') throw tokens.syntaxError(index + 3, 'Write EMIT ON WINDOW CLOSE.');
-  if (lifted.emitOnClose !== undefined || !endsOutermostQuery(tokens, index, index + 4)) throw misplacedEmit(tokens.position(index));
+  if (lifted.emitOnClose !== undefined || !endsOutermostQuery(tokens, index, index + 4))
+    throw misplacedEmit(tokens.position(index));
   lifted.emitOnClose = tokens.position(index);
   tokens.mask(index, index + 4);
 }
@@ -35,7 +36,7 @@ function endsOutermostQuery(tokens: Tokens, from: number, to: number): boolean {
 }
 
 export function liftTryCast(tokens: Tokens, index: number, lifted: Lifted): void {
-  if (tokens.word(index + 1) !== '(' || tokens.word(index - 1) === '.') return;
+  if (tokens.word(index + 1) !== '(' || ['.', 'stream', 'table', 'exists'].includes(tokens.word(index - 1))) return;
   if (!tokens.inside(index + 1).some((inner) => tokens.word(inner) === 'as')) return;
   lifted.tryCasts.add(tokens.spanOf(index, index + 1).start);
   tokens.mask(index, index + 1, 'CAST');
@@ -64,7 +65,8 @@ export function refuseUnsupportedClause(tokens: Tokens, index: number): void {
   const next = tokens.word(index + 1);
   switch (tokens.word(index)) {
     case 'for':
-      if (next === 'system_time' && tokens.word(index + 2) === 'as') throw tokens.notSupported('FOR SYSTEM_TIME AS OF', index);
+      if (next === 'system_time' && tokens.matches(index + 2, 'as', 'of'))
+        throw tokens.notSupported('FOR SYSTEM_TIME AS OF', index);
       return;
     case 'asof':
       if (['join', 'left', 'inner'].includes(next) && !BEFORE_TABLE_NAME.includes(tokens.word(index - 1))) {

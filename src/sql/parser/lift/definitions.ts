@@ -43,7 +43,10 @@ function liftElements(tokens: Tokens, open: number, lifted: Lifted): void {
 function liftWatermark(tokens: Tokens, from: number, to: number, lifted: Lifted): void {
   const position = tokens.position(from);
   if (lifted.relationKind !== 'stream') {
-    throw new SqlError(SqlState.InvalidTableDefinition, 'a table cannot have a watermark', { position, hint: 'Use CREATE STREAM.' });
+    throw new SqlError(SqlState.InvalidTableDefinition, 'a table cannot have a watermark', {
+      position,
+      hint: 'Use CREATE STREAM.',
+    });
   }
   if (lifted.watermark) throw new SqlError(SqlState.InvalidTableDefinition, 'a stream can have only one watermark', { position });
   const hint = "Write WATERMARK FOR column AS column - INTERVAL '5' SECOND.";

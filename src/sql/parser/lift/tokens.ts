@@ -88,6 +88,11 @@ export class Tokens {
     return this.source.positionAt(this.tokens.at(index)?.start ?? this.span.end);
   }
 
+  /** Of the token that begins there, or −1. */
+  indexAt(position: Position): number {
+    return this.tokens.findIndex(({ start }) => this.source.positionAt(start) === position);
+  }
+
   /** Overwrites those tokens with `text`, which is ASCII and no longer than they are, and then spaces. */
   mask(from: number, to: number, text = ''): void {
     const { start, end } = this.spanOf(from, to);

@@ -34,7 +34,12 @@ function readColumn(reader: Reader, node: ColumnDef): ColumnDeclaration {
   reader.allow(node, ['colname', 'typeName', 'is_local', 'constraints']);
   const name = node.colname ?? '';
   const type = readType(reader, node.typeName);
-  return { name, type, constraints: (node.constraints ?? []).map((constraint) => readConstraint(reader, constraint, name)), position };
+  return {
+    name,
+    type,
+    constraints: (node.constraints ?? []).map((constraint) => readConstraint(reader, constraint, name)),
+    position,
+  };
 }
 
 function readConstraint(reader: Reader, node: Node, column?: string): Constraint {
@@ -45,7 +50,8 @@ function readConstraint(reader: Reader, node: Node, column?: string): Constraint
     throw reader.refuse(featureName(contype));
   }
   reader.allow(node.Constraint, ['contype', 'conname', 'raw_expr', 'keys', 'is_enforced', 'initially_valid']);
-  if (contype === 'CONSTR_PRIMARY') return { kind: 'primaryKey', name, columns: column ? [column] : reader.strings(keys), position };
+  if (contype === 'CONSTR_PRIMARY')
+    return { kind: 'primaryKey', name, columns: column ? [column] : reader.strings(keys), position };
   if (value) return { kind: contype === 'CONSTR_CHECK' ? 'check' : 'default', name, value: readExpr(reader, value), position };
   if (!column) throw reader.refuse('NOT NULL apart from its column');
   return { kind: contype === 'CONSTR_NULL' ? 'null' : 'notNull', name, position };
@@ -54,7 +60,11 @@ function readConstraint(reader: Reader, node: Node, column?: string): Constraint
 function readWatermark(reader: Reader): WatermarkClause | undefined {
   const { watermark } = reader.lifted;
   if (!watermark) return undefined;
-  return { column: readNameAt(reader, watermark.column), value: readExpressionAt(reader, watermark.value), position: watermark.position };
+  return {
+    column: readNameAt(reader, watermark.column),
+    value: readExpressionAt(reader, watermark.value),
+    position: watermark.position,
+  };
 }
 
 export function readCreateMaterializedView(reader: Reader, node: CreateTableAsStmt): StatementBody {
@@ -105,6 +115,8 @@ export function readDrop(reader: Reader, node: DropStmt): StatementBody {
   const relationKind = reader.lifted.relationKind ?? DROPPED_KINDS[removeType];
   if (!relationKind) throw reader.refuse(`DROP ${featureName(removeType)}`);
   reader.allow(node, ['objects', 'removeType', 'behavior', 'missing_ok']);
-  const names = (node.objects ?? []).map((object) => reader.qualifiedName(reader.strings(reader.list(object)), reader.position({})));
+  const names = (node.objects ?? []).map((object) =>
+    reader.qualifiedName(reader.strings(reader.list(object)), reader.position({})),
+  );
   return { kind: 'drop', relationKind, names, ifExists: node.missing_ok ?? false, cascade: node.behavior === 'DROP_CASCADE' };
 }

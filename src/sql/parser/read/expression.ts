@@ -27,13 +27,18 @@ function readCompound(reader: Reader, node: Node): Expr {
   if ('TypeCast' in node) return readCast(reader, node.TypeCast);
   if ('CaseExpr' in node) return readCase(reader, node.CaseExpr);
   if ('SetToDefault' in node) return { kind: 'default', position: reader.position(node.SetToDefault) };
-  if ('RowExpr' in node) return { kind: 'row', position: reader.position(node.RowExpr), args: readExprs(reader, node.RowExpr.args) };
+  if ('RowExpr' in node)
+    return { kind: 'row', position: reader.position(node.RowExpr), args: readExprs(reader, node.RowExpr.args) };
   if ('CoalesceExpr' in node) {
     return { kind: 'coalesce', position: reader.position(node.CoalesceExpr), args: readExprs(reader, node.CoalesceExpr.args) };
   }
   if ('MinMaxExpr' in node) {
     const { op, args } = node.MinMaxExpr;
-    return { kind: op === 'IS_LEAST' ? 'least' : 'greatest', position: reader.position(node.MinMaxExpr), args: readExprs(reader, args) };
+    return {
+      kind: op === 'IS_LEAST' ? 'least' : 'greatest',
+      position: reader.position(node.MinMaxExpr),
+      args: readExprs(reader, args),
+    };
   }
   if ('NullTest' in node) {
     const { arg, nulltesttype } = node.NullTest;
@@ -98,7 +103,13 @@ function readOperator(reader: Reader, node: A_Expr): Expr {
     case 'AEXPR_NULLIF':
       return { kind: 'nullif', left: readExpr(reader, lexpr), right: readExpr(reader, rexpr), position };
     case 'AEXPR_IN':
-      return { kind: 'in', arg: readExpr(reader, lexpr), list: readExprs(reader, reader.list(rexpr)), negated: operator === '<>', position };
+      return {
+        kind: 'in',
+        arg: readExpr(reader, lexpr),
+        list: readExprs(reader, reader.list(rexpr)),
+        negated: operator === '<>',
+        position,
+      };
     case 'AEXPR_BETWEEN':
     case 'AEXPR_NOT_BETWEEN':
     case 'AEXPR_BETWEEN_SYM':

@@ -58,7 +58,12 @@ export function readWith(reader: Reader, clause: WithClause | undefined): Common
     const position = reader.position(table);
     // [NOT] MATERIALIZED changes no result while a query can read a table only once.
     reader.allow(table, ['ctename', 'aliascolnames', 'ctequery', 'ctematerialized']);
-    return { name: table.ctename ?? '', columns: reader.strings(table.aliascolnames), query: readQuery(reader, table.ctequery), position };
+    return {
+      name: table.ctename ?? '',
+      columns: reader.strings(table.aliascolnames),
+      query: readQuery(reader, table.ctequery),
+      position,
+    };
   });
 }
 

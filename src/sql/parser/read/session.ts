@@ -12,7 +12,11 @@ export function readTransaction(reader: Reader, node: TransactionStmt): Statemen
   switch (kind) {
     case 'TRANS_STMT_BEGIN':
     case 'TRANS_STMT_START':
-      return { kind: 'begin', tag: kind === 'TRANS_STMT_BEGIN' ? 'BEGIN' : 'START TRANSACTION', modes: readModes(reader, node.options) };
+      return {
+        kind: 'begin',
+        tag: kind === 'TRANS_STMT_BEGIN' ? 'BEGIN' : 'START TRANSACTION',
+        modes: readModes(reader, node.options),
+      };
     case 'TRANS_STMT_COMMIT':
     case 'TRANS_STMT_ROLLBACK':
       reader.allow(node, ['kind']);

@@ -46,7 +46,12 @@ function readWindow(reader: Reader, name: WindowFunctionName, call: FuncCall, re
 }
 
 /** The arguments by the names that Flink gives them. */
-function matchArguments(reader: Reader, name: WindowFunctionName, nodes: readonly Node[], position: Position): Map<string, Node | undefined> {
+function matchArguments(
+  reader: Reader,
+  name: WindowFunctionName,
+  nodes: readonly Node[],
+  position: Position,
+): Map<string, Node | undefined> {
   const positional = ['data', 'timecol', ...WINDOW_LENGTHS[name], ...(name === 'session' ? [] : ['offset'])];
   const args = new Map<string, Node | undefined>();
   let next = 0;

@@ -43,7 +43,8 @@ function readAssignment(reader: Reader, node: Node): Assignment {
   const [column, { val }] = readTarget(reader, node);
   if (!val || !('MultiAssignRef' in val)) return { column, value: readExpr(reader, val) };
   const { source, colno = 1, ncolumns } = val.MultiAssignRef;
-  if (!source || !('RowExpr' in source)) throw reader.refuse('assigning several columns from anything but a list of values', source);
+  if (!source || !('RowExpr' in source))
+    throw reader.refuse('assigning several columns from anything but a list of values', source);
   const values = source.RowExpr.args ?? [];
   if (values.length !== ncolumns) {
     const position = reader.position(source.RowExpr);

@@ -1,0 +1,84 @@
+import { bind } from '../../../src/sql/binder/bind.ts';
+import type { BindContext, Parameters } from '../../../src/sql/binder/context.ts';
+import { type Notice, type Report, SqlError } from '../../../src/sql/errors.ts';
+import { loadParser, parse } from '../../../src/sql/parser/parse.ts';
+import type { Command } from '../../../src/sql/plan/command.ts';
+import { printPlan } from '../../../src/sql/plan/print.ts';
+import type { RelationDefinition } from '../../../src/sql/plan/relation.ts';
+
+await loadParser();
+
+/** Binds statements against a catalog in memory, which keeps what they create. */
+export class Planner {
+  readonly notices: Notice[] = [];
+  readonly relations: RelationDefinition[] = [];
+
+  constructor(schema = '') {
+    for (const statement of parse(schema)) this.keep(bind(statement, this.context()));
+    this.notices.length = 0;
+  }
+
+  context(parameters: Parameters = { types: [], values: [] }, optimize = true): BindContext {
+    return {
+      catalog: { named: (name) => this.relations.find((relation) => relation.name === name), get: (id) => this.relations[id - 1] },
+      parameters,
+      evaluation: { timeZone: 'UTC', now: 0, clock: () => 0, random: () => 0.5 },
+      optimize,
+      user: 'ada',
+      database: 'freshet',
+      notify: (notice) => this.notices.push(notice),
+    };
+  }
+
+  bind(sql: string, parameters?: Parameters, optimize?: boolean): Command {
+    return bind(parse(sql)[0], this.context(parameters, optimize));
+  }
+
+  /** What a CREATE would make. It is not kept. */
+  define(sql: string): RelationDefinition {
+    const command = this.bind(sql);
+    if (command.kind !== 'create' || !command.definition) throw new Error(`nothing is created by: ${sql}`);
+    return command.definition;
+  }
+
+  plan(sql: string, optimize = true): string[] {
+    const command = this.bind(`EXPLAIN ${sql}`, undefined, optimize);
+    if (command.kind !== 'explain') throw new Error(`no plan for: ${sql}`);
+    return printPlan(command.query.plan);
+  }
+
+  private keep(command: Command): void {
+    if (command.kind === 'create' && command.definition)
+      this.relations.push({ ...command.definition, id: this.relations.length + 1 });
+  }
+}
+
+export function failureOf(run: () => unknown): Report {
+  try {
+    run();
+  } catch (error) {
+    if (error instanceof SqlError) return error.report;
+    throw error;
+  }
+  throw new Error('expected an error');
+}
+
+/** Takes out the ‸ that marks where an error should point. */
+export function marked(text: string): { sql: string; position: number | undefined } {
+  const index = Array.from(text).indexOf('‸');
+  return { sql: text.replace('‸', ''), position: index < 0 ? undefined : index + 1 };
+}
+
+export const SCHEMA = `
+  CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT, price NUMERIC(8, 2), added TIMESTAMP);
+  CREATE TABLE pair (a INT, b VARCHAR(5), c INT, PRIMARY KEY (a, b));
+  CREATE STREAM s (k INT, v BIGINT, ts TIMESTAMP, other TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '2' SECOND);
+  CREATE STREAM bare (k INT, ts TIMESTAMP);
+  CREATE MATERIALIZED VIEW labelled AS SELECT k, window_start, window_end FROM TUMBLE(s, ts, INTERVAL '5' SECOND);
+  CREATE MATERIALIZED VIEW open AS
+    SELECT k, window_time AS ts, count(*) AS n FROM TUMBLE(s, ts, INTERVAL '5' SECOND) GROUP BY k, window_time;
+  CREATE MATERIALIZED VIEW closed AS
+    SELECT k, window_start, window_end, window_time, count(*) AS n FROM TUMBLE(s, ts, INTERVAL '5' SECOND)
+    GROUP BY k, window_start, window_end, window_time EMIT ON WINDOW CLOSE;
+  CREATE SINK drain WITH (connector = 'blackhole') AS SELECT * FROM s;
+`;

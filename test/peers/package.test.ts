@@ -1,0 +1,96 @@
+/**
+ * The three ways to get Freshet, each from a copy of the work tree's files: a clone, a tarball and a git URL.
+ *
+ * Every install script really runs. But where better-sqlite3 cannot download its binary it compiles SQLite, for a minute
+ * or more in each of these four installs. So its installer is offered this checkout's binary, as a local prebuild.
+ */
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+
+const ROOT = join(import.meta.dirname, '../..');
+const SLOW = { timeout: 400_000 };
+
+const scratch = mkdtempSync(join(tmpdir(), 'freshet-package-'));
+const clone = join(scratch, 'clone');
+// A user's shell does not have this checkout's tools on its PATH.
+const path = process.env.PATH!.split(':').filter((folder) => !folder.includes('node_modules/.bin'));
+const env = { ...process.env, PATH: path.join(':'), npm_config_better_sqlite3_local_prebuilds: scratch };
+
+async function shell(cwd: string, command: string, args: string[]): Promise<string> {
+  return (await promisify(execFile)(command, args, { cwd, env })).stdout;
+}
+
+async function installInNewProject(name: string, source: string): Promise<string> {
+  const project = join(scratch, name);
+  mkdirSync(project);
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, allowScripts: { 'better-sqlite3': true } }));
+  await shell(project, 'npm', ['install', '--prefer-offline', source]);
+  return project;
+}
+
+/** Starts a server, has it keep a view and serve its page, and stops it by a signal to the process that was started. */
+async function expectToServe(cwd: string, command: string, args: string[]): Promise<void> {
+  const flags = ['--demo', '--data-dir', mkdtempSync(join(scratch, 'data-')), '--port', '0', '--http-port', '0'];
+  const child = spawn(command, [...args, ...flags], { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
+  const exited = once(child, 'exit');
+  onTestFinished(() => void child.kill());
+  let url: string | undefined;
+  for await (const line of createInterface({ input: child.stdout })) if ((url = /http:\/\/\S+/.exec(line)?.[0])) break;
+  expect(url, 'the URL that the server prints').toBeDefined();
+
+  const sql = async (text: string) => {
+    const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ sql: text }) };
+    return (await fetch(`${url}/v1/sql`, request)).json();
+  };
+  await sql('CREATE STREAM s (v INT); CREATE MATERIALIZED VIEW total AS SELECT sum(v) FROM s');
+  await sql('INSERT INTO s VALUES (20), (22)');
+  expect(await sql('SELECT * FROM total')).toMatchObject({ rows: [[42]] });
+  expect(await (await fetch(url!)).text()).toMatch(/<!doctype html>/i);
+
+  child.kill('SIGTERM');
+  expect(await exited).toEqual([0, null]);
+  await expect(fetch(`${url}/healthz`)).rejects.toThrow();
+}
+
+async function offerPrebuild(): Promise<void> {
+  const folder = join(ROOT, 'node_modules/better-sqlite3');
+  const { version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
+  await shell(folder, 'tar', ['-czf', join(scratch, name), 'build/Release/better_sqlite3.node']);
+}
+
+beforeAll(async () => {
+  await offerPrebuild();
+  const files = await shell(ROOT, 'git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
+  for (const file of files.split('\0')) if (file !== '' && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(clone, file));
+  const git = (...args: string[]) => shell(clone, 'git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args]);
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--no-gpg-sign', '--message', 'The work tree');
+});
+
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+test('npm start in a fresh clone installs, builds and serves, and the next one does not install again', SLOW, async () => {
+  const installedAt = () => statSync(join(clone, 'node_modules/.package-lock.json')).mtimeMs;
+  await expectToServe(clone, 'npm', ['start', '--']);
+  const first = installedAt();
+  await expectToServe(clone, 'npm', ['start', '--']);
+  expect(installedAt()).toBe(first);
+});
+
+test('the tarball of npm pack gives a working freshet', SLOW, async () => {
+  rmSync(join(clone, 'dist'), { recursive: true, force: true });
+  const [{ filename }] = JSON.parse(await shell(clone, 'npm', ['pack', '--json']));
+  await expectToServe(await installInNewProject('from-tarball', join(clone, filename)), 'node_modules/.bin/freshet', ['serve']);
+});
+
+test('a git URL gives a working freshet', SLOW, async () => {
+  await expectToServe(await installInNewProject('from-git', `git+file://${clone}`), 'node_modules/.bin/freshet', ['serve']);
+});

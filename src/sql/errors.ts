@@ -69,6 +69,7 @@ export const SqlState = {
   InvalidTableDefinition: '42P16',
   InvalidObjectDefinition: '42P17',
   IndeterminateDatatype: '42P18',
+  WindowingError: '42P20',
   DiskFull: '53100',
   TooManyConnections: '53300',
   ProgramLimitExceeded: '54000',

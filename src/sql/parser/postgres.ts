@@ -36,6 +36,7 @@ function translate(error: unknown, source: Source, text: string, base: number): 
 function codeOf(message: string): string {
   if (message.startsWith('invalid byte sequence')) return SqlState.CharacterNotInRepertoire;
   if (message.startsWith('precision for type float')) return SqlState.InvalidParameterValue;
+  if (message.startsWith('frame ')) return SqlState.WindowingError;
   if (message === 'invalid Unicode escape') return SqlState.InvalidEscapeSequence;
   if (/^[^"]*(not (yet )?implemented|no longer supported|is not supported)/.test(message)) return SqlState.FeatureNotSupported;
   return SqlState.SyntaxError;

@@ -9,11 +9,11 @@ const withoutPlaces = (sql: string) =>
   JSON.stringify(parse(sql), (key, value) => (key === 'position' || key === 'sql' ? undefined : value));
 
 describe('splitting', () => {
-  test.each(['', ' ', ';;', '-- stream', '/* a */ ;', '/* emit */ ;'])('%j has no statements', (sql) => {
+  test.each(['', ' ', ';;', '-- show', '/* a */ ;', '/* show */ ;'])('%j has no statements', (sql) => {
     expect(parse(sql)).toEqual([]);
   });
 
-  test.each(['plain', 'stream'])('each statement has its own text, with the word %s about', (word) => {
+  test.each(['plain', 'subscribe'])('each statement has its own text, with the word %s about', (word) => {
     const statements = parse(`/* é */ SELECT '😀;' AS ${word} ;; END;\n ABORT`);
     expect(statements.map(({ kind, sql, position }) => [kind, sql, position])).toEqual([
       ['select', `SELECT '😀;' AS ${word}`, 9],
@@ -47,6 +47,11 @@ describe('our words are not reserved', () => {
   });
 });
 
+test.each(['DROP#STREAM s', 'SELECT 1 EMIT#ON WINDOW CLOSE', 'SELECT TRY_CAST#(1 AS int)'])('a comment may stand in %s', (sql) => {
+  expect(withoutPlaces(sql.replace('#', '/**/'))).toBe(withoutPlaces(sql.replace('#', '    ')));
+  expect(withoutPlaces(sql.replace('#', '-- \n'))).toBe(withoutPlaces(sql.replace('#', '    ')));
+});
+
 describe('all spellings of a window agree', () => {
   test.each([
     ["HOP(s, ts, '1 s', '2 s', '3 s')", "TABLE(HOP(TABLE s, DESCRIPTOR(ts), '1 s', '2 s', '3 s'))"],
@@ -72,7 +77,7 @@ describe('errors point at their cause', () => {
 
   test.each([
     'SELECT * ‸FORM t',
-    "SELECT stream, ‸'open",
+    "SELECT subscribe, ‸'open",
     'CREATE STREAM s (é TIMESTAMP, WATERMARK FOR é AS é, b ‸,)',
     'CREATE STREAM s (é TIMESTAMP, WATERMARK FOR é AS é - - ‸FROM)',
     'CREATE STREAM s (é TIMESTAMP, WATERMARK FOR é ‸é)',

@@ -10,12 +10,25 @@ import { type Lifted, nothingLifted } from './lifted.ts';
 import { liftSubscribe } from './subscribe.ts';
 import type { Tokens } from './tokens.ts';
 
-const OUR_WORDS =
-  /\b(stream|sink|secret|watermark|subscribe|emit|tumble|hop|cumulate|session|count_window|try_cast|asof|system_time|match_recognize|proctime|show|materialized)\b/i;
+/** Matches `word` if `next` follows it, or a comment that may hide `next`. */
+function followedBy(word: string, next: string): string {
+  return String.raw`\b(${word})\s*(${next}|--|/\*)`;
+}
 
-/** Scanning costs more than parsing, so text without any of our words is spared it. */
+const OUR_CLAUSES = new RegExp(
+  [
+    String.raw`\b(subscribe|show|asof|system_time|proctime)\b`,
+    followedBy('create|drop|alter', String.raw`stream|sink|secret|or\b`),
+    followedBy('watermark', 'for'),
+    followedBy('emit', 'on|every'),
+    followedBy('tumble|hop|cumulate|session|count_window|try_cast|match_recognize', String.raw`\(`),
+  ].join('|'),
+  'i',
+);
+
+/** Scanning costs more than parsing, so text that cannot hold a clause of ours is spared it. */
 export function mayNeedLifting(text: string): boolean {
-  return OUR_WORDS.test(text);
+  return OUR_CLAUSES.test(text);
 }
 
 export function lift(tokens: Tokens): Lifted {

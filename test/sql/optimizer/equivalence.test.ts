@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { SqlError } from '../../../src/sql/errors.ts';
 import { TestDatabase } from '../../support/database.ts';
 
-const pick = fc.constantFrom<string>;
+const pick = (...choices: string[]) => fc.constantFrom(...choices);
 const value = pick('v', 'v', 'v + 1', '6 / v', 'coalesce(v, 2 * 3)');
 const where = pick('', '', 'WHERE k > 0', 'WHERE v <> 0 AND 1 < 2', 'WHERE 6 / v > 1', 'WHERE e > ts AND k < 2');
 const windowed = pick(

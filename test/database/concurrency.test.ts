@@ -1,0 +1,105 @@
+import { setImmediate } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { execute, run, TestDatabase } from '../support/database.ts';
+
+const lines = (count: number, line: (i: number) => string) => Array.from({ length: count }, (_, i) => `${line(i)}\n`).join('');
+
+async function withSessions(count: number, setup: string) {
+  const db = await TestDatabase.open();
+  await db.run(setup);
+  return { db, sessions: Array.from({ length: count }, () => db.database.connect()) };
+}
+
+test('of writers that race for one key exactly one wins, and no increment is lost', async () => {
+  const { db, sessions } = await withSessions(16, 'CREATE TABLE t (k INT PRIMARY KEY, n INT)');
+  const inserts = await Promise.allSettled(sessions.map((session, i) => run(session, `INSERT INTO t VALUES (${i % 2}, 0)`)));
+  expect(inserts.map((each) => (each.status === 'rejected' ? each.reason.code : 'ok')).toSorted()).toEqual([...Array(14).fill('23505'), 'ok', 'ok']);
+  await Promise.all(sessions.map((session) => run(session, 'UPDATE t SET n = n + 1')));
+  expect(await db.run('SELECT n FROM t')).toEqual([['16'], ['16']]);
+});
+
+test('a transaction is invisible until it commits, and then shows in its views at once', async () => {
+  const { db, sessions: [writer] } = await withSessions(1, 'CREATE STREAM s (v INT); CREATE MATERIALIZED VIEW total AS SELECT sum(v) FROM s');
+  await run(writer, 'BEGIN; INSERT INTO s VALUES (1), (2); CREATE TABLE mine (v INT)');
+  expect(await run(writer, 'SELECT count(*) FROM s')).toEqual([['2']]);
+  expect([await db.run('TABLE s'), await db.run('TABLE total')]).toEqual([[], [[null]]]);
+  await expect(db.run('TABLE mine')).rejects.toMatchObject({ code: '42P01' });
+  await run(writer, 'COMMIT');
+  expect(await db.run('TABLE total')).toEqual([['3']]);
+});
+
+test('a deadlock is an error for one transaction, and the other goes on', async () => {
+  const { db, sessions: [a, b] } = await withSessions(2, 'CREATE TABLE x (v INT); CREATE TABLE y (v INT)');
+  await run(a, 'BEGIN; INSERT INTO x VALUES (1)');
+  await run(b, 'BEGIN; INSERT INTO y VALUES (2)');
+  const waiting = run(a, 'INSERT INTO y VALUES (1); COMMIT');
+  await setImmediate();
+  await expect(run(b, 'INSERT INTO x VALUES (2)')).rejects.toMatchObject({ code: '40P01' });
+  await waiting;
+  expect(await db.run('TABLE y')).toEqual([['1']]);
+});
+
+test.each([
+  ['55P03', `SET lock_timeout = '1s'`],
+  ['57014', 'SET statement_timeout = 1000'],
+])('a wait for a lock ends with %s after %s', async (code, setting) => {
+  const { db, sessions: [holder] } = await withSessions(1, 'CREATE TABLE t (v INT)');
+  await run(holder, 'BEGIN; INSERT INTO t VALUES (1)');
+  await db.run(setting);
+  const waiting = db.run('INSERT INTO t VALUES (2)');
+  await setImmediate();
+  db.clock.advance(1000);
+  await expect(waiting).rejects.toMatchObject({ code });
+  holder.close();
+  await db.run('INSERT INTO t VALUES (3)');
+  expect(await db.run('TABLE t')).toEqual([['3']]);
+});
+
+test('rows for a stream that was dropped meanwhile are refused, not given to its successor', async () => {
+  const { db, sessions: [writer] } = await withSessions(1, 'CREATE STREAM s (v INT)');
+  await run(writer, 'BEGIN; INSERT INTO s VALUES (1)');
+  await db.run('DROP STREAM s; CREATE STREAM s (v TEXT)');
+  await expect(run(writer, 'COMMIT')).rejects.toMatchObject({ code: '42P01' });
+  expect(await db.run('TABLE s')).toEqual([]);
+});
+
+test('a long scan reads one position while writes go on, and can be cancelled', async () => {
+  const { db, sessions: [reader] } = await withSessions(1, 'CREATE TABLE t (k INT PRIMARY KEY, v INT)');
+  await execute(db.session, 'COPY t FROM STDIN', lines(20_000, (i) => `${i}\t1`));
+  const outcome = await reader.execute(reader.parse('SELECT v FROM t')[0]);
+  if (outcome.kind !== 'rows') throw new Error('no rows');
+  let sum = 0;
+  for await (const rows of outcome.rows) {
+    for (const [v] of rows) sum += v as number;
+    await db.run(`UPDATE t SET v = 100 WHERE k = ${sum}; DELETE FROM t WHERE k = ${sum + 1}; INSERT INTO t VALUES (${sum + 50_000}, 7)`);
+  }
+  expect(sum).toBe(20_000);
+  const counting = run(reader, 'SELECT count(*) FROM t');
+  await setImmediate();
+  reader.cancel();
+  await expect(counting).rejects.toMatchObject({ code: '57014' });
+});
+
+test.each(['TABLE', 'STREAM'])('a view that is built while its %s is written misses nothing and stalls no writer', async (kind) => {
+  const { db, sessions: [writer] } = await withSessions(1, `CREATE ${kind} r (k INT, v INT)`);
+  await execute(db.session, 'COPY r FROM STDIN', lines(100_000, (i) => `${i % 50}\t${i}`));
+  const query = 'SELECT k, count(*), sum(v), min(v) FROM r GROUP BY k';
+  const progress = { isBuilt: false, writes: 0 };
+  await db.run('BEGIN');
+  const building = db.run(`CREATE MATERIALIZED VIEW v AS ${query}`).finally(() => (progress.isBuilt = true));
+  while (!progress.isBuilt) await run(writer, `INSERT INTO r VALUES (${++progress.writes}, -1)`);
+  await building;
+  if (kind === 'TABLE') await run(writer, 'DELETE FROM r WHERE v BETWEEN 0 AND 500');
+  await db.run('COMMIT');
+  expect(progress.writes).toBeGreaterThan(2);
+  await db.crash();
+  expect(await db.run('SELECT * FROM v ORDER BY k')).toEqual(await db.run(`${query} ORDER BY k`));
+});
+
+test('a load too large to keep in memory is read back from the log, whole or not at all', async () => {
+  const { db } = await withSessions(0, 'CREATE STREAM s (n INT, filler TEXT); CREATE MATERIALIZED VIEW v AS SELECT count(*), sum(n) FROM s');
+  const body = lines(20_000, (i) => `${i}\t${'x'.repeat(1000)}`);
+  await expect(execute(db.session, 'COPY s FROM STDIN', `${body}oops\t\n`)).rejects.toMatchObject({ code: '22P02' });
+  await execute(db.session, 'COPY s FROM STDIN', body);
+  expect(await db.run('TABLE v')).toEqual([['20000', '199990000']]);
+});

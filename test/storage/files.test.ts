@@ -1,0 +1,102 @@
+import { copyFileSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { openDatabase } from '../../src/server/database/index.ts';
+import { Decimal, Interval } from '../../src/sql/types/value.ts';
+import { decode, encode } from '../../src/storage/codec.ts';
+import { LOG_FORMAT } from '../../src/storage/log/format.ts';
+import { openFile } from '../../src/storage/sqlite.ts';
+import { STATE_FORMAT } from '../../src/storage/state/state-file.ts';
+import { temporaryDirectory, TestDatabase, testEnvironment } from '../support/database.ts';
+
+const open = (dataDir: string) => openDatabase({ dataDir, environment: testEnvironment() });
+
+function withFile<T>(directory: string, name: string, use: (file: Sqlite.Database) => T): T {
+  const file = new Sqlite(join(directory, name));
+  try {
+    return use(file);
+  } finally {
+    file.close();
+  }
+}
+
+async function closedDatabase() {
+  const db = await TestDatabase.open();
+  await db.run(`CREATE STREAM s (v TEXT); CREATE TABLE t (v TEXT); INSERT INTO s VALUES ('kept'); INSERT INTO t VALUES ('kept')`);
+  await db.database.close();
+  return db;
+}
+
+test('every kind of value is stored exactly', () => {
+  const values = [null, true, false, 0, -0, 255, 256, -1, 2 ** 31, 0.1, Number.NaN, -Infinity, 2n ** 70n, '', 'é😀', 'x'.repeat(200_000)];
+  const nested = { values, more: [new Decimal(2n ** 80n, 3), new Interval(1, -2, 3), [[]]], ['__proto__']: 1 };
+  expect(decode(encode(nested))).toStrictEqual(nested);
+});
+
+test.each([LOG_FORMAT, STATE_FORMAT])('a file syncs every commit, also when it is opened again', (format) => {
+  const path = join(temporaryDirectory(), 'file.db');
+  for (const identity of ['first', 'second']) {
+    const file = openFile(path, format, identity);
+    expect(['synchronous', 'auto_vacuum'].map((name) => file.connection.pragma(name, { simple: true }))).toEqual([2, 2]);
+    expect(file.identity).toBe('first');
+    file.connection.close();
+  }
+});
+
+test('a data directory has one owner', async () => {
+  const db = await TestDatabase.open();
+  await expect(open(db.dataDir)).rejects.toMatchObject({ code: '55006' });
+  await db.restart();
+  await expect(open(db.dataDir)).rejects.toMatchObject({ code: '55006' });
+});
+
+test.each(['log.db', 'state.db'])('a newer %s is refused untouched', async (name) => {
+  const { dataDir } = await closedDatabase();
+  withFile(dataDir, name, (file) => file.pragma('user_version = 99'));
+  const before = readFileSync(join(dataDir, name));
+  await expect(open(dataDir)).rejects.toThrow(/written by a newer Freshet/);
+  expect(readFileSync(join(dataDir, name)).equals(before)).toBe(true);
+});
+
+test.each(['log.db', 'state.db'])('a %s that is missing, or from another database, is noticed', async (name) => {
+  const [{ dataDir }, other] = [await closedDatabase(), await closedDatabase()];
+  rmSync(join(dataDir, name));
+  await expect(open(dataDir)).rejects.toThrow(`${name}" is missing`);
+  copyFileSync(join(other.dataDir, name), join(dataDir, name));
+  await expect(open(dataDir)).rejects.toThrow(/belong to different databases/);
+});
+
+test.each([
+  ['log.db', 'parts', 's'],
+  ['state.db', 'entries', 't'],
+])('damage in %s is reported by name, not served', async (name, table, relation) => {
+  const db = await closedDatabase();
+  withFile(db.dataDir, name, (file) => file.exec(`UPDATE ${table} SET bytes = CAST(replace(hex(bytes), '6B', '6C') AS BLOB) WHERE instr(bytes, 'kept')`));
+  await db.restart();
+  await expect(db.run(`SELECT * FROM ${relation}`)).rejects.toMatchObject({ code: 'XX001', message: expect.stringContaining(name) });
+});
+
+test('chunks of a load that never committed are deleted at the next start', async () => {
+  const db = await TestDatabase.open();
+  const chunks = () => withFile(db.dataDir, 'log.db', (file) => file.prepare('SELECT count(*) FROM chunks').pluck().get());
+  await db.run('CREATE STREAM s (v TEXT)');
+  await db.run(`BEGIN; INSERT INTO s VALUES (repeat('x', 100000)); SELECT count(*) FROM s`);
+  expect(chunks()).toBe(1);
+  await db.crash();
+  expect(chunks()).toBe(0);
+  expect(await db.run('SELECT count(*) FROM s')).toEqual([['0']]);
+});
+
+test('after a checkpoint the log keeps only the rows of streams', async () => {
+  const db = await TestDatabase.open();
+  await db.run('CREATE STREAM s (v INT); CREATE STREAM gone (v TEXT); CREATE TABLE t (v INT)');
+  await db.run(`INSERT INTO s VALUES (1); INSERT INTO t VALUES (2); INSERT INTO gone VALUES (repeat('x', 100000))`);
+  await db.run('DROP STREAM gone');
+  // A checkpoint begins only once the one before has freed its disk.
+  await db.run('CHECKPOINT; CHECKPOINT');
+  const count = (table: string) => withFile(db.dataDir, 'log.db', (file) => file.prepare(`SELECT count(*) FROM ${table}`).pluck().get());
+  expect(['commits', 'parts', 'chunks'].map(count)).toEqual([1, 1, 0]);
+  await db.crash();
+  expect([await db.run('TABLE s'), await db.run('TABLE t')]).toEqual([[['1']], [['2']]]);
+});

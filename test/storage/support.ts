@@ -1,0 +1,22 @@
+import { onTestFinished } from 'vitest';
+import type { StateFile } from '../../src/storage/state/state-file.ts';
+import { StateStore } from '../../src/storage/state/state-store.ts';
+import { openStorage } from '../../src/storage/storage.ts';
+
+/** A state store on a data directory, recovered to its last checkpoint. */
+export async function openStore(directory: string, budget: number, wrap = (file: StateFile) => file) {
+  const storage = await openStorage(directory, { logThread: false });
+  const checkpoint = storage.stateFile.recover();
+  const store = new StateStore(wrap(storage.stateFile), () => storage.openScratchFile(), budget, checkpoint?.epoch ?? 0);
+  const close = async () => {
+    await storage.logWriter.close();
+    storage.logReader.close();
+    store.close();
+  };
+  onTestFinished(close);
+  return { store, close, space: store.durableSpace(1, checkpoint ? 'restored' : 'new') };
+}
+
+export function finish(slices: Iterable<void>) {
+  for (const _ of slices);
+}

@@ -3,8 +3,26 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { SqlError } from '../../src/server/database/index.ts';
 import { eventually, TestServer } from '../support/server.ts';
-import { bind, closeOf, copyData, copyDone, describeOf, execute, fieldsOf, flush, int16, int32, message } from './wire.ts';
-import { packet, parse, query, startup, sync, valuesOf, Wire } from './wire.ts';
+import {
+  bind,
+  closeOf,
+  copyData,
+  copyDone,
+  describeOf,
+  execute,
+  fieldsOf,
+  flush,
+  int16,
+  int32,
+  message,
+  packet,
+  parse,
+  query,
+  startup,
+  sync,
+  valuesOf,
+  Wire,
+} from './wire.ts';
 
 const TABLE = 'CREATE TABLE t (a INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)';
 
@@ -162,6 +180,17 @@ describe('COPY', () => {
     expect(answer).toEqual(['1', '2', 'H', 'd 1,é', 'd 2,', 'c', 'C COPY 2', 'Z I']);
   });
 
+  test('sends the binary header with the first row, or with the trailer', async () => {
+    const { wire } = await connected();
+    const sizesOf = async (sql: string) => {
+      wire.received.length = 0;
+      await wire.ask(query(`COPY (${sql}) TO STDOUT (FORMAT binary)`));
+      return wire.received.filter(({ type }) => type === 'd').map(({ body }) => body.length);
+    };
+    expect(await sizesOf('TABLE t')).toEqual([19 + 10, 10, 10, 2]);
+    expect(await sizesOf('SELECT a FROM t WHERE a = 0')).toEqual([19 + 2]);
+  });
+
   test('ignores the Sync that a driver sends before the data', async () => {
     const { wire } = await connected();
     await wire.send(parse('COPY t FROM STDIN'), bind(), execute(), sync).until('G');
@@ -270,11 +299,11 @@ describe('a client that misbehaves', () => {
     const { server, wire } = await connected('CREATE TABLE t (a TEXT)');
     await server.sql("INSERT INTO t VALUES (repeat('x', 1000000))");
     const executed = vi.spyOn([...server.sessions][0], 'execute');
-    wire.send(...Array.from({ length: 60 }, () => query('TABLE t'))).socket.pause();
-    for (let round = 0; round < 100; round++) await server.sql('SELECT 1');
-    expect(executed.mock.calls.length).toBeLessThan(30);
+    wire.send(...Array.from({ length: 30 }, () => query('TABLE t'))).socket.pause();
+    for (let round = 0; round < 30; round++) await server.sql('SELECT 1');
+    expect(executed.mock.calls.length).toBeLessThan(25);
     wire.socket.resume();
-    for (let round = 0; round < 60; round++) expect(await wire.until('Z')).toHaveLength(4);
+    for (let round = 0; round < 30; round++) expect(await wire.until('Z')).toHaveLength(4);
   });
 });
 

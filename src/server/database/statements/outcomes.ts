@@ -23,13 +23,21 @@ export function copyOutcome(columns: readonly ResultColumn[], rows: Rows, option
   let count = 0;
   async function* lines(): AsyncGenerator<readonly Buffer[]> {
     const header = encoder.header();
-    if (header) yield [header];
+    // The binary header is no row: PostgreSQL sends it with what follows, and psycopg reads it only there.
+    let prefix = options.format === 'binary' ? header : undefined;
+    const prefixed = (buffers: readonly Buffer[]): readonly Buffer[] => {
+      if (!prefix || buffers.length === 0) return buffers;
+      const first = Buffer.concat([prefix, buffers[0]]);
+      prefix = undefined;
+      return buffers.with(0, first);
+    };
+    if (header && !prefix) yield [header];
     for await (const some of rows) {
       count += some.length;
-      yield encoder.encode(some);
+      yield prefixed(encoder.encode(some));
     }
     const trailer = encoder.trailer();
-    if (trailer) yield [trailer];
+    if (trailer) yield prefixed([trailer]);
   }
   return { kind: 'copyOut', binary: options.format === 'binary', width: columns.length, lines: execution.stream(lines()), count: () => count };
 }

@@ -23,7 +23,7 @@ export class LiveTable {
   constructor(table: HTMLTableElement, columns: readonly Column[]) {
     this.#columns = columns;
     this.#measure = columns.findLastIndex(isNumber);
-    this.sortColumns = [columns.findIndex(isTime), this.#measure].filter((index) => index >= 0);
+    this.sortColumns = [columns.findLastIndex(isTime), this.#measure].filter((index) => index >= 0);
     table.replaceChildren();
     const head = table.createTHead().insertRow();
     for (const [index, { name, type }] of columns.entries()) {

@@ -158,6 +158,16 @@ describe('/v1/ingest', () => {
     expect(await count()).toBe(0);
   });
 
+  test('tells a client that is still sending of a shutdown', async () => {
+    const { server } = await withStream();
+    const socket = connect(server.httpPort, '127.0.0.1');
+    socket.write(`${head('/v1/ingest/s', 'text/csv', 6, 'Connection: close')}a\n1\n`);
+    await eventually(() => expect(server.sessions.size).toBe(1));
+    void server.server.close();
+    socket.write('2\n');
+    expect(await text(socket)).toMatch(/^HTTP\/1.1 503[^]*"code":"57P01"/);
+  });
+
   test('gets an early error to a client that is still sending', async () => {
     const { server } = await withStream();
     const body = Buffer.from(`a\nx\n${'1\n'.repeat(10_000_000)}`);

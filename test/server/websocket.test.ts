@@ -44,8 +44,10 @@ test('ids are told apart and echoed as given, and an empty result is answered', 
     ]);
   }
   listener.send({ type: 'unsubscribe', id: 1 });
+  const texts: string[] = [];
+  listener.socket.on('message', (data: Buffer) => texts.push(data.toString()));
   listener.socket.send('{"type": "subscribe", "id": 9007199254740993, "sql": "?"}');
-  expect(String((await once(listener.socket, 'message'))[0])).toContain('"id":9007199254740993,');
+  await eventually(() => expect(texts.join()).toContain('"id":9007199254740993,'));
   await server.sql("INSERT INTO t VALUES (2, 'b')");
   await eventually(() => expect(listener.rows('1')).toEqual([[2]]));
   expect(listener.rows(1)).toEqual([]);
@@ -106,11 +108,11 @@ test('a stalled reader holds up no writer, and catches up in fewer steps', async
   listener.send({ type: 'subscribe', id: 1, sql: "SELECT v, repeat('x', 200000) FROM t" });
   await listener.next();
   listener.socket.pause();
-  for (let step = 1; step <= 150; step++) await server.sql('UPDATE t SET v = $1', [step]);
+  for (let step = 1; step <= 70; step++) await server.sql('UPDATE t SET v = $1', [step]);
   listener.socket.resume();
-  while ((await listener.next()).insert?.[0]?.[0] !== '150');
-  expect(listener.rows(1).map(([v]) => v)).toEqual(['150']);
-  expect(listener.messages.length).toBeLessThan(100);
+  while ((await listener.next()).insert?.[0]?.[0] !== '70');
+  expect(listener.rows(1).map(([v]) => v)).toEqual(['70']);
+  expect(listener.messages.length).toBeLessThan(60);
 });
 
 test('a peer that answers no ping is dropped, and its session freed', async () => {

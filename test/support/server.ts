@@ -115,9 +115,9 @@ export class TestServer extends Clients {
     server.database.connect = (options) => {
       const session = connect(options);
       const close = session.close.bind(session);
-      session.close = () => {
+      session.close = (...reason) => {
         this.sessions.delete(session);
-        close();
+        close(...reason);
       };
       this.sessions.add(session);
       return session;
@@ -158,7 +158,7 @@ export class Program {
     this.child.stderr!.setEncoding('utf8').on('data', (text) => (this.stderr += text));
     this.child.stdin!.on('error', () => undefined);
     this.exit = once(this.child, 'close').then(([status, signal]) => status ?? signal);
-    onTestFinished(async () => void (await this.kill('SIGKILL')));
+    onTestFinished(() => this.kill('SIGKILL').then(() => undefined));
   }
 
   kill(signal: NodeJS.Signals): Promise<number | string> {

@@ -11,6 +11,7 @@ import { postSql } from './sql.ts';
 
 export const SUBSCRIBE_PATH = '/v1/subscribe';
 const HEALTH_PATH = '/healthz';
+const KEEP_ALIVE_MS = 60_000;
 
 const CLIENT_ERROR_STATUSES: Readonly<Record<string, number | undefined>> = {
   HPE_HEADER_OVERFLOW: 431,
@@ -26,6 +27,8 @@ const PREFLIGHT_HEADERS = {
 /** The server does not listen yet. */
 export async function createHttpServer(database: Database, access: Access): Promise<Server> {
   const app = Fastify({
+    // A peer that vanishes halfway through an upload would otherwise hold its table's lock for ever.
+    http: { keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS },
     routerOptions: { maxParamLength: 1024 },
     frameworkErrors: sendError,
     clientErrorHandler: refuseMalformed,

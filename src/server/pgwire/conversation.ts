@@ -172,11 +172,8 @@ export class Conversation {
 
   /** Portals end with their transaction, even if another begins before the next ReadyForQuery. */
   async #start(portal: Portal, statement: Statement): Promise<readonly ResultColumn[] | undefined> {
-    const { session } = this.#channel;
-    const before = session.status;
-    const columns = await portal.start(statement);
-    if (before !== 'idle' && session.status === 'idle') await this.#closePortals();
-    return columns;
+    if (statement.kind === 'commit' || statement.kind === 'rollback') await this.#closePortals();
+    return portal.start(statement);
   }
 
   #complete(tag: string | undefined): void {

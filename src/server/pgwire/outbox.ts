@@ -4,6 +4,8 @@ import { connectionLost } from './errors.ts';
 
 const SLAB_BYTES = 8 * 1024;
 const FLUSH_BYTES = 64 * 1024;
+/** A slab that grew past this for one large value is let go, so that an idle connection stays small. */
+const MAX_KEPT_BYTES = 256 * 1024;
 
 /**
  * Gathers messages so that a response leaves in one write.
@@ -80,6 +82,9 @@ export class Outbox {
   flush(): void {
     if (this.#whole > this.#sent && this.#socket.writable) this.#socket.write(this.#slab.subarray(this.#sent, this.#whole));
     this.#sent = this.#whole;
+    if (this.#slab.length <= MAX_KEPT_BYTES) return;
+    this.#slab = Buffer.allocUnsafe(SLAB_BYTES);
+    this.#sent = this.#whole = this.#offset = 0;
   }
 
   /** Sends what there is, and waits for the client to take it. */

@@ -13,7 +13,7 @@ async function withSessions(count: number, setup: string) {
 test('of writers that race for one key exactly one wins, and no increment is lost', async () => {
   const { db, sessions } = await withSessions(16, 'CREATE TABLE t (k INT PRIMARY KEY, n INT)');
   const inserts = await Promise.allSettled(sessions.map((session, i) => run(session, `INSERT INTO t VALUES (${i % 2}, 0)`)));
-  expect(inserts.map((each) => (each.status === 'rejected' ? each.reason.code : 'ok')).toSorted()).toEqual([...Array(14).fill('23505'), 'ok', 'ok']);
+  expect(inserts.map((each) => (each.status === 'rejected' ? String(each.reason.code) : 'ok')).toSorted()).toEqual([...Array(14).fill('23505'), 'ok', 'ok']);
   await Promise.all(sessions.map((session) => run(session, 'UPDATE t SET n = n + 1')));
   expect(await db.run('SELECT n FROM t')).toEqual([['16'], ['16']]);
 });

@@ -33,7 +33,7 @@ export async function startQuery(plan: Plan, context: StatementContext): Promise
       throw error;
     }
   }
-  return runOver(plan, context, (scan) => (readings.get(scan) as Reading).rows(scan.lookup?.map((key) => evaluate(key, evaluation))));
+  return runOver(plan, context, (scan) => (readings.get(scan) as Reading).rows());
 }
 
 export function runOver(plan: Plan, context: StatementContext, read: (scan: Scan) => Iterable<Batch>): AsyncGenerator<Batch> {

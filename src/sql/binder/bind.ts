@@ -1,5 +1,6 @@
 import { notSupported, SqlError, SqlState } from '../errors.ts';
-import { type Statement, startOf } from '../parser/ast.ts';
+import { startOf } from '../parser/ast.ts';
+import type { Statement } from '../parser/statement-ast.ts';
 import type { Command, LiveQuery, ResultColumn } from '../plan/command.ts';
 import { Binder } from './binder.ts';
 import type { BindContext } from './context.ts';

@@ -1,5 +1,5 @@
 import type { Notice } from '../errors.ts';
-import type { CatalogReader } from '../plan/relation.ts';
+import type { CatalogReader, RelationId, Statistics } from '../plan/relation.ts';
 import type { DataType, EvalContext } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
 
@@ -13,6 +13,8 @@ export interface Parameters {
 
 export interface BindContext {
   readonly catalog: CatalogReader;
+  /** Of a relation's own rows. It may take a sample, so ask only when there is a choice to make. */
+  readonly statistics?: (relation: RelationId) => Statistics | undefined;
   readonly parameters: Parameters;
   readonly evaluation: EvalContext;
   /** If false, only the rewrites that give a plan its meaning are applied. */

@@ -1,6 +1,7 @@
 /** Finding relations by name, and scanning them. */
 import { notSupported, SqlError, SqlState } from '../errors.ts';
-import type { Name, QualifiedName, RelationKind } from '../parser/ast.ts';
+import type { Name, QualifiedName } from '../parser/ast.ts';
+import type { RelationKind } from '../parser/statement-ast.ts';
 import type { RelationPart, Scan } from '../plan/plan.ts';
 import { type CatalogReader, type ColumnDefinition, ERROR_COLUMNS, type RelationDefinition } from '../plan/relation.ts';
 import type { Binder } from './binder.ts';

@@ -1,5 +1,5 @@
-import type { TypeName } from '../types/type.ts';
-import type { Datum, Value } from '../types/value.ts';
+import type { EvalContext, TypeName } from '../types/type.ts';
+import type { Datum, Row, Value } from '../types/value.ts';
 
 export interface Signature {
   /** Names this overload in stored plans, so it never changes: `+(int4,int4)`, `lower(text)`, `cast(text,int4)`. */
@@ -32,7 +32,7 @@ export interface ScalarFunction extends Signature {
 
 /**
  * An aggregate whose state forms a commutative group, so rows can be added in any order, taken back and merged.
- * It is never given NULL. `add` and `merge` may change `state` in place, and return the new state.
+ * It is never given NULL; several arguments come as one array, and a row is left out if any is NULL. `add` and `merge` may change `state` in place, and return the new state.
  */
 export interface Summation {
   readonly kind: 'summation';
@@ -50,8 +50,28 @@ export interface Extreme {
   readonly kind: 'least' | 'greatest';
 }
 
+/** An aggregate that needs all its inputs, in order. The runtime keeps them, and asks again whenever they change. */
+export interface Collection {
+  readonly kind: 'collection';
+  /** Each row holds the arguments, NULLs too. There may be no rows. */
+  readonly result: (rows: readonly Row[], context: EvalContext) => Value;
+}
+
 export interface AggregateFunction extends Signature {
-  readonly method: Summation | Extreme;
+  readonly method: Summation | Extreme | Collection;
+  /** Is called WITHIN GROUP. Its last parameter is the value that it orders by. */
+  readonly isOrderedSet?: boolean;
+}
+
+/** A set-returning function. */
+export interface TableFunction extends Omit<Signature, 'returns'> {
+  /** A function of one column is named like it, unless `name` is given. */
+  readonly columns: readonly { readonly name?: string; readonly type: TypeName }[];
+  /** As for a `ScalarFunction`, except that a NULL argument gives no rows. */
+  readonly acceptsNull?: boolean;
+  readonly reads?: 'timeZone';
+  /** Lazy, since it may be long. Throws only `SqlError`. */
+  readonly evaluate: (...args: never[]) => Iterable<Row>;
 }
 
 export interface Cast {

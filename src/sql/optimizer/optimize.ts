@@ -5,7 +5,6 @@ import { dropIdentityProjection } from './rules/drop-identity-projection.ts';
 import { dropUnusedAggregates } from './rules/drop-unused-aggregates.ts';
 import { foldConstants } from './rules/fold-constants.ts';
 import { fuseFallibleWindowAggregate, fuseWindowAggregate } from './rules/fuse-window-aggregate.ts';
-import { lookUpPrimaryKey } from './rules/look-up-primary-key.ts';
 import { mergeFilters } from './rules/merge-filters.ts';
 import { mergeProjections } from './rules/merge-projections.ts';
 import { pushFilterDown } from './rules/push-filter-down.ts';
@@ -18,7 +17,6 @@ const OPTIONAL_RULES: readonly Rule[] = [
   foldConstants,
   pushFilterDown,
   mergeFilters,
-  lookUpPrimaryKey,
   mergeProjections,
   dropUnusedAggregates,
   fuseWindowAggregate,

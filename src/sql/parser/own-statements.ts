@@ -1,5 +1,6 @@
 /** The statements that resemble none of Postgres's, read straight from their tokens. */
-import type { QualifiedName, RelationKind, StatementBody } from './ast.ts';
+import type { QualifiedName } from './ast.ts';
+import type { RelationKind, StatementBody } from './statement-ast.ts';
 import { nothingLifted } from './lift/lifted.ts';
 import type { Tokens } from './lift/tokens.ts';
 import { readExpressionAt, readNameAt } from './read/fragment.ts';

@@ -1,6 +1,6 @@
 import { loadModule, type RawStmt } from 'libpg-query';
 import { SqlError } from '../errors.ts';
-import type { Statement } from './ast.ts';
+import type { Statement } from './statement-ast.ts';
 import { lift, mayNeedLifting } from './lift/lift.ts';
 import { nothingLifted } from './lift/lifted.ts';
 import { type Tokens, tokenizeStatements } from './lift/tokens.ts';
@@ -10,7 +10,7 @@ import { Reader } from './read/reader.ts';
 import { readStatement } from './read/statement.ts';
 import { Source } from './source.ts';
 
-export type { Statement } from './ast.ts';
+export type { Statement } from './statement-ast.ts';
 
 /** Must have finished before the first `parse`. */
 export function loadParser(): Promise<void> {

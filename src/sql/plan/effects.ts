@@ -25,6 +25,6 @@ export function isHarmless(expression: Expression): boolean {
 export function isHarmlessCall(call: AggregateCall): boolean {
   const { name, method } = aggregateById(call.fn);
   const cannotOverflow =
-    name === 'count' || method.kind !== 'summation' || ['int2', 'int4', 'int8'].includes(call.arg?.type.name ?? '');
+    name === 'count' || method.kind !== 'summation' || ['int2', 'int4', 'int8'].includes(call.args.at(0)?.type.name ?? '');
   return cannotOverflow && expressionsOfCall(call).every(isHarmless);
 }

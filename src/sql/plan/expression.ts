@@ -1,5 +1,6 @@
 import type { DataType } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
+import type { Plan } from './plan.ts';
 
 /** Names a column throughout one plan, so that a rewrite renumbers nothing. */
 export type ColumnId = number;
@@ -25,7 +26,18 @@ export type Expression = { readonly type: DataType } & (
   | { readonly kind: 'case'; readonly branches: readonly CaseBranch[]; readonly otherwise: Expression }
   /** TRY_CAST: NULL if the conversions in `cast` fail. They read `arg`, whose own failure still counts, as column `id`. */
   | { readonly kind: 'tryCast'; readonly arg: Expression; readonly id: ColumnId; readonly cast: Expression }
+  /** Evaluates `arg` once, and then `body`, which reads it as column `id`. */
+  | { readonly kind: 'let'; readonly arg: Expression; readonly id: ColumnId; readonly body: Expression }
+  /** Only in a logical plan: decorrelation turns each into joins. `plan` may read any column in scope where it stands. */
+  | ({ readonly kind: 'subquery'; readonly plan: Plan } & SubqueryForm)
 );
+
+export type SubqueryForm =
+  /** The one column of the one row; NULL for no row, and error 21000 for more. */
+  | { readonly form: 'scalar' }
+  | { readonly form: 'exists' }
+  /** The OR, in three-valued logic, of `test` over the rows. It reads their columns and the outer ones. ALL is NOT ANY NOT. */
+  | { readonly form: 'any'; readonly test: Expression };
 
 export interface CaseBranch {
   readonly when: Expression;

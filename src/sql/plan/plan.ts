@@ -1,4 +1,5 @@
 import type { DataType } from '../types/type.ts';
+import type { Value } from '../types/value.ts';
 import type { ColumnId, Expression } from './expression.ts';
 import type { RelationId } from './relation.ts';
 
@@ -30,11 +31,16 @@ export interface Timing {
 export interface AggregateCall {
   /** `AggregateFunction.id`. */
   readonly fn: string;
-  /** Absent for `count(*)`. */
-  readonly arg?: Expression;
+  /** None for `count(*)`. An ordered-set aggregate has its direct arguments, then the value that it orders by. */
+  readonly args: readonly Expression[];
   readonly distinct: boolean;
-  /** `arg` is not evaluated for a row that this rejects. */
+  /** Nothing else is evaluated for a row that this rejects. */
   readonly filter?: Expression;
+  /**
+   * Only for a `Collection`. Rows that tie, or all rows if this is absent, are in the order they came if the input is
+   * append-only, and otherwise in the order of their arguments.
+   */
+  readonly orderBy?: readonly { readonly value: Expression; readonly descending: boolean; readonly nullsFirst: boolean }[];
 }
 
 export interface SortKey {
@@ -51,17 +57,36 @@ interface Node {
 /** A relation's own rows, or those of `LATE_ROWS` or `VIEW_ERRORS`. */
 export type RelationPart = 'rows' | 'late' | 'errors';
 
+export interface KeyBound {
+  readonly value: Value;
+  readonly inclusive: boolean;
+}
+
+/** A stretch of a primary key or an index. It may hold more rows than the query wants, so the filter above it stays. */
+export interface Access {
+  /** Absent for the primary key. */
+  readonly index?: RelationId;
+  readonly name: string;
+  /** Any one of these gives the values of the key's first columns. They are distinct, in the key's order, and equally long. */
+  readonly prefixes: readonly (readonly Value[])[];
+  /** Where the key's next column begins and ends, in the key's order. */
+  readonly from?: KeyBound;
+  readonly to?: KeyBound;
+  /** Rows come in the key's order, or in its reverse. */
+  readonly backward: boolean;
+}
+
 /**
- * Always yields every column, in the relation's order; columns are decoded only when read, so none is pruned here.
- * A table without a primary key has its row id as one more column, after the others.
+ * Yields each column that the relation had when the plan was made, hidden ones too, in the relation's order.
+ * Columns are decoded only when read, so none is pruned here.
  */
 export interface Scan extends Node {
   readonly kind: 'scan';
   readonly relation: RelationId;
   readonly name: string;
   readonly part: RelationPart;
-  /** Bounded plans only: just the table's row with this primary key, given as constants. */
-  readonly lookup?: readonly Expression[];
+  /** Bounded plans only. */
+  readonly access?: Access;
 }
 
 export interface Values extends Node {
@@ -136,10 +161,130 @@ export interface Sort extends Node {
   readonly keys: readonly SortKey[];
   readonly offset: number;
   readonly limit?: number;
+  /** Also keeps the rows that tie with the last on `keys`. */
+  readonly withTies?: boolean;
+  /** The offset and limit apply to each partition, and the output has no order. */
+  readonly partitionBy?: readonly ColumnId[];
+}
+
+/** Both sides have one type, or both are integers. */
+export interface JoinKey {
+  readonly left: Expression;
+  readonly right: Expression;
+  /** IS NOT DISTINCT FROM rather than =. */
+  readonly nullsMatch: boolean;
+}
+
+/**
+ * A pair matches if every key is equal and `condition` is true. A bounded join keeps its right input and streams its left.
+ *
+ * | type | columns |
+ * | --- | --- |
+ * | inner, left, right, full | the left input's, then the right's |
+ * | semi, anti | the left input's |
+ * | mark | the left input's, then a boolean that is never NULL: whether the row has a match |
+ */
+export interface Join extends Node {
+  readonly kind: 'join';
+  readonly type: 'inner' | 'left' | 'right' | 'full' | 'semi' | 'anti' | 'mark';
+  readonly left: Plan;
+  readonly right: Plan;
+  readonly keys: readonly JoinKey[];
+  readonly condition?: Expression;
+  /** Only in a logical plan, and of type inner or left: `right` may read the columns of `left`. */
+  readonly lateral?: boolean;
+}
+
+/** UNION ALL. Its columns have ids of their own, and stand for those of each input by position. */
+export interface Union extends Node {
+  readonly kind: 'union';
+  readonly inputs: readonly Plan[];
+}
+
+/**
+ * Rows that a plan reads in several places but computes once. All nodes with one `id` have inputs that give the same
+ * rows in the same columns, so any one of them may be run for all; no rewrite may reach across this node.
+ * Its columns have ids of their own, and stand for the input's by position. The input reads no outer column.
+ */
+export interface Shared extends Node {
+  readonly kind: 'shared';
+  readonly id: number;
+  readonly input: Plan;
+}
+
+/**
+ * WITH RECURSIVE: the rows of `base`, and of `step` over the rows so far, until there are no new ones.
+ * `step` reads them through exactly one `Feedback` with this `id`, and is linear in it: no aggregate, sort or `Over`
+ * lies between the two, nor is the feedback on the padded or the right side of an outer, semi, anti or mark join.
+ * Its columns have ids of their own, and stand for those of both inputs by position.
+ */
+export interface Recursive extends Node {
+  readonly kind: 'recursive';
+  readonly id: number;
+  readonly base: Plan;
+  readonly step: Plan;
+  /** UNION rather than UNION ALL. */
+  readonly distinct: boolean;
+}
+
+export interface Feedback extends Node {
+  readonly kind: 'feedback';
+  readonly id: number;
+}
+
+/**
+ * Pairs each row with the rows of set-returning functions, which advance in step; one that has ended gives NULLs.
+ * Columns: the input's, each call's, then with `ordinality` a bigint from 1.
+ */
+export interface Unnest extends Node {
+  readonly kind: 'unnest';
+  readonly input: Plan;
+  /** `fn` is a `TableFunction.id`. */
+  readonly calls: readonly { readonly fn: string; readonly args: readonly Expression[] }[];
+  readonly ordinality: boolean;
+  /** A row for which they give none is kept, with NULLs. */
+  readonly outer: boolean;
+}
+
+export type FrameBound =
+  | { readonly kind: 'unbounded' | 'current' }
+  /** In ROWS or GROUPS: negative for PRECEDING. */
+  | { readonly kind: 'offset'; readonly count: number }
+  /** In RANGE: the frame ends where `key`, of another row, passes `limit`, of this one. Both have one type. */
+  | { readonly kind: 'value'; readonly key: Expression; readonly limit: Expression };
+
+export interface Frame {
+  readonly unit: 'rows' | 'range' | 'groups';
+  readonly start: FrameBound;
+  readonly end: FrameBound;
+  readonly exclude: 'none' | 'currentRow' | 'group' | 'ties';
+}
+
+export type OverCall =
+  | { readonly kind: 'row_number' | 'rank' | 'dense_rank' | 'percent_rank' | 'cume_dist' }
+  /** Arguments as in PostgreSQL, with those of lag and lead filled in to three. Counts are integers. */
+  | { readonly kind: 'ntile' | 'lag' | 'lead'; readonly args: readonly Expression[] }
+  | { readonly kind: 'first_value' | 'last_value' | 'nth_value'; readonly args: readonly Expression[]; readonly frame: Frame }
+  /** Never DISTINCT, and without an order of its own. */
+  | { readonly kind: 'aggregate'; readonly call: AggregateCall; readonly frame: Frame };
+
+/**
+ * Window functions that share PARTITION BY and ORDER BY. Columns: the input's, then one for each call.
+ * Peers are in the order they came if the input is append-only and the plan continuous; otherwise in the order of the
+ * whole row's values, unless there is no ORDER BY and the plan is bounded.
+ */
+export interface Over extends Node {
+  readonly kind: 'over';
+  readonly input: Plan;
+  readonly partitionBy: readonly ColumnId[];
+  readonly orderBy: readonly SortKey[];
+  readonly calls: readonly OverCall[];
 }
 
 /** A logical operator tree: immutable plain data, which the catalog stores as it is. */
-export type Plan = Scan | Values | Filter | Project | Window | Aggregate | WindowAggregate | Sort;
+export type Plan =
+  | Scan | Values | Filter | Project | Window | Aggregate | WindowAggregate | Sort
+  | Join | Union | Shared | Recursive | Feedback | Unnest | Over;
 
 /** A bounded plan reads its inputs as they are at one position; a continuous one follows their changes. */
 export type PlanMode = 'bounded' | 'continuous';

@@ -51,7 +51,7 @@ export function printExpression(expression: Expression, nameOf: Namer): string {
   }
 }
 
-export function printCall({ fn, arg, distinct, filter }: AggregateCall, nameOf: Namer): string {
+export function printCall({ fn, args: [arg], distinct, filter }: AggregateCall, nameOf: Namer): string {
   const call = `${aggregateById(fn).name}(${distinct ? 'DISTINCT ' : ''}${arg ? printExpression(arg, nameOf) : '*'})`;
   return filter ? `${call} FILTER (WHERE ${printExpression(filter, nameOf)})` : call;
 }

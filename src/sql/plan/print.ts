@@ -20,7 +20,7 @@ function describe(plan: Plan): string {
   const print = (expression: Expression): string => printExpression(expression, nameOf);
   switch (plan.kind) {
     case 'scan':
-      return `Scan ${scanned(plan)}${plan.lookup ? ` by primary key (${plan.lookup.map(print).join(', ')})` : ''}`;
+      return `Scan ${scanned(plan)}`;
     case 'values': {
       const shown = plan.rows.slice(0, VALUES_SHOWN).map((row) => `(${row.map(print).join(', ')})`);
       const rest = plan.rows.length > VALUES_SHOWN ? `, … (${plan.rows.length} rows)` : '';

@@ -1,4 +1,5 @@
 import type { DataType } from '../types/type.ts';
+import type { Value } from '../types/value.ts';
 import type { Expression } from './expression.ts';
 import type { Plan } from './plan.ts';
 
@@ -69,6 +70,18 @@ export interface SinkDefinition extends Continuous {
 }
 
 export type RelationDefinition = TableDefinition | StreamDefinition | ViewDefinition | SinkDefinition;
+
+/** Estimates, as of some recent moment. */
+export interface Statistics {
+  readonly rows: number;
+  /** For each column, hidden ones too. */
+  readonly columns: readonly {
+    readonly distinct: number;
+    readonly nullShare: number;
+    /** Some of its values that are not NULL, drawn evenly, in order. */
+    readonly sample: readonly Value[];
+  }[];
+}
 
 /** All kinds of relation share one namespace. */
 export interface CatalogReader {

@@ -26,15 +26,15 @@ export function rewriteUpwards(plan: Plan, rewrite: (node: Plan) => Plan | undef
   return rewrite(node) ?? node;
 }
 
-export function expressionsOfCall({ arg, filter }: AggregateCall): Expression[] {
-  return [arg, filter].filter((expression) => expression !== undefined);
+export function expressionsOfCall({ args, filter }: AggregateCall): Expression[] {
+  return [...args, filter].filter((expression) => expression !== undefined);
 }
 
 /** The node's own, not its inputs'. */
 export function expressionsOf(node: Plan): readonly Expression[] {
   switch (node.kind) {
     case 'scan':
-      return node.lookup ?? [];
+      return [];
     case 'values':
       return node.rows.flat();
     case 'filter':
@@ -54,7 +54,7 @@ export function mapExpressions(node: Plan, map: (expression: Expression) => Expr
   const mapAll = (expressions: readonly Expression[]): Expression[] => expressions.map((expression) => map(expression));
   switch (node.kind) {
     case 'scan':
-      return node.lookup ? { ...node, lookup: mapAll(node.lookup) } : node;
+      return node;
     case 'values':
       return { ...node, rows: node.rows.map(mapAll) };
     case 'filter':
@@ -63,10 +63,10 @@ export function mapExpressions(node: Plan, map: (expression: Expression) => Expr
       return { ...node, expressions: mapAll(node.expressions) };
     case 'aggregate':
     case 'windowAggregate': {
-      const calls = node.calls.map(({ fn, distinct, arg, filter }) => ({
+      const calls = node.calls.map(({ fn, distinct, args, filter }) => ({
         fn,
         distinct,
-        ...(arg && { arg: map(arg) }),
+        args: mapAll(args),
         ...(filter && { filter: map(filter) }),
       }));
       return { ...node, keys: mapAll(node.keys), calls };

@@ -19,7 +19,7 @@ export function compileAccumulation(
   const evaluations = keys.map((key, i) => `key[${i}] = ${writer.write(key)};`);
   const updates = measures.map(({ call, method, count, state, isBagged }, i) => {
     const value = writer.variable();
-    const arg = call.arg ? writer.write(call.arg) : 'true';
+    const arg = call.args.length > 0 ? writer.write(call.args[0]) : 'true';
     evaluations.push(`${value} = ${call.filter ? `${writer.write(call.filter)} === true ? ${arg} : null` : arg};`);
     if (isBagged) return `if (${value} !== null) partial.addToBag(${i}, ${value}, weight);`;
     const held = `group[${state}]`;

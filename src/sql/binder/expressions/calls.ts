@@ -143,7 +143,7 @@ function bindAggregate(call: Call, site: Site, bind: BindOperand): Expression {
   const arg = coerceArguments(binder, fn, operands).at(0);
   const condition = call.filter && bind(call.filter, { ...site, clause: 'FILTER', grouping: undefined });
   const filter = condition && coerceArgument(binder, condition, BOOL, 'FILTER');
-  return grouping.add({ fn: fn.id, distinct: call.distinct, ...(arg && { arg }), ...(filter && { filter }) }, name, {
+  return grouping.add({ fn: fn.id, distinct: call.distinct, args: arg ? [arg] : [], ...(filter && { filter }) }, name, {
     name: fn.returns,
   });
 }

@@ -92,5 +92,5 @@ export class Grouping {
 
 function sameCall(a: AggregateCall, b: AggregateCall): boolean {
   const same = (x?: Expression, y?: Expression): boolean => (x && y ? sameExpression(x, y) : x === y);
-  return a.fn === b.fn && a.distinct === b.distinct && same(a.arg, b.arg) && same(a.filter, b.filter);
+  return a.fn === b.fn && a.distinct === b.distinct && a.args.every((arg, i) => same(arg, b.args[i])) && same(a.filter, b.filter);
 }

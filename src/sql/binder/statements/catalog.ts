@@ -1,6 +1,7 @@
 /** What CREATE, DROP and SHOW CREATE do with names. */
 import { SqlError, SqlState } from '../../errors.ts';
-import type { QualifiedName, StatementOf } from '../../parser/ast.ts';
+import type { QualifiedName } from '../../parser/ast.ts';
+import type { StatementOf } from '../../parser/statement-ast.ts';
 import type { Command } from '../../plan/command.ts';
 import type { RelationDefinition } from '../../plan/relation.ts';
 import type { Binder } from '../binder.ts';

@@ -1,5 +1,6 @@
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Constraint, Position } from '../../parser/ast.ts';
+import type { Position } from '../../parser/ast.ts';
+import type { Constraint } from '../../parser/statement-ast.ts';
 import { columnsRead } from '../../plan/expressions.ts';
 import type { PlanColumn } from '../../plan/plan.ts';
 import type { CheckConstraint, TableDefinition } from '../../plan/relation.ts';

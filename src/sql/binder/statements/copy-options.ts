@@ -1,6 +1,6 @@
 /** The options of COPY, with Postgres 15's checks and SQLSTATEs. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import type { Option } from '../../parser/ast.ts';
+import type { Option } from '../../parser/statement-ast.ts';
 import type { CopyOptions } from '../../plan/command.ts';
 import { checkOptions, isOn, type OptionRules, textOf } from './options.ts';
 

@@ -1,4 +1,4 @@
-import type { StatementOf } from '../../parser/ast.ts';
+import type { StatementOf } from '../../parser/statement-ast.ts';
 import type { Command } from '../../plan/command.ts';
 import { select } from '../../plan/nodes.ts';
 import { Binder } from '../binder.ts';

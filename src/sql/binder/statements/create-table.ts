@@ -1,6 +1,6 @@
 /** CREATE TABLE and CREATE STREAM. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import type { ColumnDeclaration, StatementOf } from '../../parser/ast.ts';
+import type { ColumnDeclaration, StatementOf } from '../../parser/statement-ast.ts';
 import type { WritableDefinition } from '../../plan/command.ts';
 import type { ColumnDefinition } from '../../plan/relation.ts';
 import type { Binder } from '../binder.ts';

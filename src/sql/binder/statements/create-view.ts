@@ -1,6 +1,6 @@
 /** CREATE MATERIALIZED VIEW and CREATE SINK. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import type { Option, StatementOf } from '../../parser/ast.ts';
+import type { Option, StatementOf } from '../../parser/statement-ast.ts';
 import type { Query } from '../../plan/command.ts';
 import { factsOf } from '../../plan/facts.ts';
 import { select } from '../../plan/nodes.ts';

@@ -1,5 +1,5 @@
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import type { Statement, StatementOf } from '../../parser/ast.ts';
+import type { Statement, StatementOf } from '../../parser/statement-ast.ts';
 import type { Command, ExplainLayer, Query } from '../../plan/command.ts';
 import { Binder } from '../binder.ts';
 import type { BindContext } from '../context.ts';

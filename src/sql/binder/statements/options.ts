@@ -1,5 +1,5 @@
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import type { Option } from '../../parser/ast.ts';
+import type { Option } from '../../parser/statement-ast.ts';
 
 export interface OptionRules {
   /** What takes the options, for messages: `a stream`. */

@@ -1,6 +1,7 @@
 /** SELECT and SUBSCRIBE. */
 import { SqlError, SqlState } from '../../errors.ts';
-import { type QueryExpr, type QueryStatement, startOf } from '../../parser/ast.ts';
+import { type QueryExpr, startOf } from '../../parser/ast.ts';
+import type { QueryStatement } from '../../parser/statement-ast.ts';
 import type { Command, Query } from '../../plan/command.ts';
 import { Binder } from '../binder.ts';
 import type { BindContext } from '../context.ts';

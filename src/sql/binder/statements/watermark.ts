@@ -1,5 +1,6 @@
 import { SqlError, SqlState } from '../../errors.ts';
-import { type Expr, startOf, type StatementOf, type WatermarkClause } from '../../parser/ast.ts';
+import { type Expr, startOf } from '../../parser/ast.ts';
+import type { StatementOf, WatermarkClause } from '../../parser/statement-ast.ts';
 import type { Command } from '../../plan/command.ts';
 import type { StreamDefinition } from '../../plan/relation.ts';
 import { Interval } from '../../types/value.ts';

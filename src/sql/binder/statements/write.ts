@@ -1,6 +1,7 @@
 /** INSERT, UPDATE and DELETE. */
 import { SqlError, SqlState } from '../../errors.ts';
-import { type Expr, type Position, type QualifiedName, startOf, type StatementOf, type ValuesBody } from '../../parser/ast.ts';
+import { type Expr, type Position, type QualifiedName, startOf, type ValuesBody } from '../../parser/ast.ts';
+import type { StatementOf } from '../../parser/statement-ast.ts';
 import type { WritableDefinition, Write } from '../../plan/command.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { constant, mapOperands, reference, substitute } from '../../plan/expressions.ts';

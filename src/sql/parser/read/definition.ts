@@ -1,5 +1,5 @@
 import type { ColumnDef, CreateStmt, CreateTableAsStmt, DropStmt, Node, ObjectType, ViewStmt } from 'libpg-query';
-import type { ColumnDeclaration, Constraint, StatementBody, StatementOf, WatermarkClause } from '../ast.ts';
+import type { ColumnDeclaration, Constraint, StatementBody, StatementOf, WatermarkClause } from '../statement-ast.ts';
 import { readExpr, readType } from './expression.ts';
 import { featureName } from './feature-names.ts';
 import { readExpressionAt, readNameAt } from './fragment.ts';

@@ -1,5 +1,5 @@
 import type { Node } from 'libpg-query';
-import type { Option } from '../ast.ts';
+import type { Option } from '../statement-ast.ts';
 import { readExpr } from './expression.ts';
 import type { Reader } from './reader.ts';
 

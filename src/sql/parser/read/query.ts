@@ -1,5 +1,6 @@
 import type { Alias as AliasNode, Node, SelectStmt, WithClause } from 'libpg-query';
-import type { Alias, CommonTable, Expr, FromItem, OrderItem, QueryExpr, QueryStatement, SelectBody, SelectItem } from '../ast.ts';
+import type { Alias, CommonTable, Expr, FromItem, OrderItem, QueryExpr, SelectBody, SelectItem } from '../ast.ts';
+import type { QueryStatement } from '../statement-ast.ts';
 import { readExpr, readExprs, readOptionalExpr } from './expression.ts';
 import { featureName } from './feature-names.ts';
 import { readExpressionAt } from './fragment.ts';

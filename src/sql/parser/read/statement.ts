@@ -1,5 +1,5 @@
 import type { Node } from 'libpg-query';
-import type { Statement, StatementBody } from '../ast.ts';
+import type { Statement, StatementBody } from '../statement-ast.ts';
 import { misplacedEmit } from '../lift/clauses.ts';
 import { readCreateMaterializedView, readCreateSink, readCreateTable, readDrop } from './definition.ts';
 import { featureName } from './feature-names.ts';

@@ -1,6 +1,7 @@
 import type { CopyStmt, DeleteStmt, InsertStmt, Node, ResTarget, UpdateStmt } from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Assignment, Name, StatementBody, WriteClauses } from '../ast.ts';
+import type { Name } from '../ast.ts';
+import type { Assignment, StatementBody, WriteClauses } from '../statement-ast.ts';
 import { readExpr, readOptionalExpr } from './expression.ts';
 import { readOptions } from './options.ts';
 import { readQuery, readQueryStatement, readSelectItems, readWith } from './query.ts';

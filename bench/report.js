@@ -52,13 +52,14 @@ function latencyTable({ acknowledged, heard }) {
 export function report({ options, csv, results, flinkVersion, latency }) {
   const count = (number) => number.toLocaleString('en-US');
   const megabytes = Math.round(csv.blocks.reduce((total, { length }) => total + length, 0) / 1e6);
-  const machine = `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
+  const machine = `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
   const setup = [
     `\`${['npm run bench', ...(process.argv.length > 2 ? ['--'] : []), ...process.argv.slice(2)].join(' ')}\` on ${machine}.`,
-    `${count(options.events)} events (${count(csv.rows)} bids, ${count(megabytes)} MB of CSV); timed runs of each query: ${options.runs}.`,
+    `${count(options.events)} events (${count(csv.rows)} bids, ${count(megabytes)} MB of CSV).`,
+    `Timed runs of each query: ${options.runs}. Node ${process.version}.`,
   ];
   if (flinkVersion) {
-    setup.push(`Flink ${flinkVersion} with \`${options.flinkBackend}\` state. A ratio is Flink ÷ Freshet: above 1, Freshet is ahead.`);
+    setup.push(`Flink ${flinkVersion} with \`${options.flinkBackend}\` state.`, 'Ratios are Flink ÷ Freshet: above 1, Freshet leads.');
   }
   return [setup.join('\n'), resultTable(results, Boolean(flinkVersion)), ...(latency ? [latencyTable(latency)] : [])].join('\n\n');
 }

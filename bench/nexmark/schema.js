@@ -8,7 +8,9 @@ export const TABLES = {
     id: 'BIGINT', item_name: 'TEXT', description: 'TEXT', initial_bid: 'BIGINT', reserve: 'BIGINT', date_time: 'TIMESTAMP(3)',
     expires: 'TIMESTAMP(3)', seller: 'BIGINT', category: 'BIGINT', extra: 'TEXT',
   },
-  bid: { auction: 'BIGINT', bidder: 'BIGINT', price: 'BIGINT', channel: 'TEXT', url: 'TEXT', date_time: 'TIMESTAMP(3)', extra: 'TEXT' },
+  bid: {
+    auction: 'BIGINT', bidder: 'BIGINT', price: 'BIGINT', channel: 'TEXT', url: 'TEXT', date_time: 'TIMESTAMP(3)', extra: 'TEXT',
+  },
 };
 
 /** What goes between the parentheses of CREATE, in either system. */

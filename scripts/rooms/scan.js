@@ -15,7 +15,8 @@ const isRequire = (callee) => callee.name === 'require' || callee.callee?.name =
  * What a source file takes from outside itself.
  *
  * `imports`: { specifier, line, typeOnly }. Only `import type` is erased; `import { type T }` still loads the module.
- * `uses`: { name, line }, for members (`Date.now`), calls (`setTimeout`, `new Date()`) and names imported from Node (`crypto.randomUUID`).
+ * `uses`: { name, line }, for members (`Date.now`), calls (`setTimeout`, `new Date()`) and names imported from
+ * Node (`crypto.randomUUID`).
  */
 export function scan(path, text) {
   const { program, errors } = parseSync(path, text);

@@ -39,7 +39,8 @@ test.each([
 });
 
 test('a violation names its line', () => {
-  expect(checkRooms({ 'sql/a.ts': `// ééééééééé\n\nDate.now();\n\n\n` })).toEqual([expect.stringMatching(/^src\/sql\/a\.ts:3: /)]);
+  const violations = checkRooms({ 'sql/a.ts': `// ééééééééé\n\nDate.now();\n\n\n` });
+  expect(violations).toEqual([expect.stringMatching(/^src\/sql\/a\.ts:3: /)]);
 });
 
 test('a cycle is found unless one of its imports is erased', () => {

@@ -1,11 +1,15 @@
 import type { Plan, PlanMode } from '../plan/plan.ts';
-import type { CatalogReader } from '../plan/relation.ts';
+import type { CatalogReader, RelationId, Statistics } from '../plan/relation.ts';
 import type { EvalContext } from '../types/type.ts';
 
 export interface RuleContext {
   readonly catalog: CatalogReader;
   readonly mode: PlanMode;
   readonly evaluation: EvalContext;
+  /** An id that no column, shared rows or recursion of the plan has. */
+  readonly nextId: () => number;
+  /** It may take a sample, so ask only when there is a choice to make. */
+  readonly statistics?: (relation: RelationId) => Statistics | undefined;
 }
 
 /**

@@ -15,6 +15,10 @@ export function evaluateConstant(expression: Expression, context: EvalContext): 
       return expression.value;
     case 'column':
       throw new Error('a constant expression reads a column');
+    case 'subquery':
+      throw new Error('a constant expression has a subquery');
+    case 'let':
+      return valueOf(substitute(expression.body, new Map([[expression.id, constant(valueOf(expression.arg), expression.arg.type)]])));
     case 'call': {
       const { acceptsNull, reads, evaluate } = functionById(expression.fn);
       const args = expression.args.map(valueOf);

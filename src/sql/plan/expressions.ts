@@ -1,10 +1,16 @@
 /** Building, walking and comparing expressions. */
+import { isDeepStrictEqual } from 'node:util';
 import { SqlError, SqlState } from '../errors.ts';
 import { compareExactly } from '../types/compare.ts';
 import type { DataType } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
 import type { ColumnId, Expression } from './expression.ts';
-import type { PlanColumn } from './plan.ts';
+import { mapOperands, operandsOf, someNode } from './operands.ts';
+import type { Plan, PlanColumn } from './plan.ts';
+import { expressionWithFreshIds } from './renumber.ts';
+import { expressionsOf, inputsOf, mapExpressions, mapInputs } from './walk.ts';
+
+export { mapOperands, operandsOf, someNode };
 
 export const BOOL: DataType = { name: 'bool' };
 
@@ -24,62 +30,67 @@ export function conjunction(conjuncts: readonly Expression[]): Expression {
   return conjuncts.length === 1 ? conjuncts[0] : { kind: 'and', args: conjuncts, type: BOOL };
 }
 
-/** The `cast` of a TRY_CAST is no operand: it reads no column of the row, and its failure is not the row's. */
-export function operandsOf(expression: Expression): readonly Expression[] {
-  switch (expression.kind) {
-    case 'constant':
-    case 'column':
-      return [];
-    case 'compare':
-      return [expression.left, expression.right];
-    case 'in':
-      return [expression.arg, ...expression.list];
-    case 'case':
-      return [...expression.branches.flatMap(({ when, result }) => [when, result]), expression.otherwise];
-    default:
-      return 'args' in expression ? expression.args : [expression.arg];
-  }
-}
+export type ColumnReference = Extract<Expression, { readonly kind: 'column' }>;
 
-export function mapOperands(expression: Expression, map: (operand: Expression) => Expression): Expression {
-  switch (expression.kind) {
-    case 'constant':
-    case 'column':
-      return expression;
-    case 'compare':
-      return { ...expression, left: map(expression.left), right: map(expression.right) };
-    case 'in':
-      return { ...expression, arg: map(expression.arg), list: expression.list.map((item) => map(item)) };
-    case 'case': {
-      const branches = expression.branches.map(({ when, result }) => ({ when: map(when), result: map(result) }));
-      return { ...expression, branches, otherwise: map(expression.otherwise) };
-    }
-    default:
-      if ('args' in expression) return { ...expression, args: expression.args.map((arg) => map(arg)) };
-      return { ...expression, arg: map(expression.arg) };
-  }
-}
-
-export function someNode(expression: Expression, test: (node: Expression) => boolean): boolean {
-  return test(expression) || operandsOf(expression).some((operand) => someNode(operand, test));
-}
-
-/** Each column that `expressions` read, as many times as they do. */
-export function columnsRead(expressions: readonly Expression[], found: ColumnId[] = []): ColumnId[] {
+/** Each reference to a column of the row or of an outer query, even from within a subquery. */
+export function referencesOf(expressions: readonly Expression[], found: ColumnReference[] = []): ColumnReference[] {
   for (const expression of expressions) {
-    if (expression.kind === 'column') found.push(expression.id);
-    else columnsRead(operandsOf(expression), found);
+    if (expression.kind === 'column') found.push(expression);
+    else if (expression.kind === 'let') {
+      referencesOf([expression.arg], found);
+      for (const read of referencesOf([expression.body])) if (read.id !== expression.id) found.push(read);
+    } else if (expression.kind === 'subquery') {
+      found.push(...outerReferencesOf(expression.plan).values());
+      for (const read of referencesOf(operandsOf(expression))) if (!expression.plan.columns.some(({ id }) => id === read.id)) found.push(read);
+    } else referencesOf(operandsOf(expression), found);
   }
   return found;
 }
 
+const outerReferences = new WeakMap<Plan, ReadonlyMap<ColumnId, ColumnReference>>();
+
+/** The columns that a plan reads but does not make. */
+export function outerReferencesOf(plan: Plan): ReadonlyMap<ColumnId, ColumnReference> {
+  const known = outerReferences.get(plan);
+  if (known) return known;
+  const inputs = inputsOf(plan);
+  const found = new Map(referencesOf(expressionsOf(plan)).map((read) => [read.id, read]));
+  for (const input of inputs) for (const [id, read] of outerReferencesOf(input)) found.set(id, read);
+  if (found.size > 0) for (const input of inputs) for (const { id } of input.columns) found.delete(id);
+  outerReferences.set(plan, found);
+  return found;
+}
+
+/** Each column that `expressions` read, as many times as they do. */
+export function columnsRead(expressions: readonly Expression[]): ColumnId[] {
+  return referencesOf(expressions).map(({ id }) => id);
+}
+
 export function readsAny(expression: Expression, columns: readonly PlanColumn[]): boolean {
-  return someNode(expression, (node) => node.kind === 'column' && columns.some(({ id }) => id === node.id));
+  return referencesOf([expression]).some((read) => columns.some(({ id }) => id === read.id));
+}
+
+export function readsOnly(expression: Expression, columns: readonly PlanColumn[]): boolean {
+  return referencesOf([expression]).every((read) => columns.some(({ id }) => id === read.id));
+}
+
+/** The column whose values an expression gives as they are, though perhaps under another type. */
+export function plainColumn(expression: Expression): ColumnId | undefined {
+  if (expression.kind === 'relabel' && expression.type.modifier === undefined) return plainColumn(expression.arg);
+  return expression.kind === 'column' ? expression.id : undefined;
 }
 
 export function substitute(expression: Expression, replacements: ReadonlyMap<ColumnId, Expression>): Expression {
   if (expression.kind === 'column') return replacements.get(expression.id) ?? expression;
-  return mapOperands(expression, (operand) => substitute(operand, replacements));
+  const mapped = mapOperands(expression, (operand) => substitute(operand, replacements));
+  return mapped.kind === 'subquery' ? { ...mapped, plan: substituteOuter(mapped.plan, replacements) } : mapped;
+}
+
+/** Replaces columns that `plan` reads but does not make. */
+export function substituteOuter(plan: Plan, replacements: ReadonlyMap<ColumnId, Expression>): Plan {
+  if (![...outerReferencesOf(plan).keys()].some((id) => replacements.has(id))) return plan;
+  const node = mapInputs(plan, (input) => substituteOuter(input, replacements));
+  return mapExpressions(node, (expression) => substitute(expression, replacements));
 }
 
 export function sameType(a: DataType, b: DataType): boolean {
@@ -89,9 +100,19 @@ export function sameType(a: DataType, b: DataType): boolean {
 export function sameExpression(a: Expression, b: Expression): boolean {
   if (a.kind !== b.kind || !sameType(a.type, b.type)) return false;
   if (a.kind === 'constant' && b.kind === 'constant') return compareExactly(a.value, b.value) === 0;
+  if (a.kind === 'subquery') return isDeepStrictEqual(withCanonicalIds(a), withCanonicalIds(b));
+  if (a.kind === 'let' && b.kind === 'let') {
+    const renamed = new Map<ColumnId, Expression>([[b.id, { kind: 'column', id: a.id, type: a.arg.type }]]);
+    return sameExpression(a.arg, b.arg) && sameExpression(a.body, substitute(b.body, renamed));
+  }
   if (distinguisher(a) !== distinguisher(b)) return false;
   const [left, right] = [operandsOf(a), operandsOf(b)];
   return left.length === right.length && left.every((operand, index) => sameExpression(operand, right[index]));
+}
+
+function withCanonicalIds(expression: Expression): Expression {
+  let id = 0;
+  return expressionWithFreshIds(expression, () => --id);
 }
 
 /** What tells a node from others of its kind and type, beside its operands. */

@@ -2,22 +2,33 @@ import type { Expression } from './expression.ts';
 import { boundsOf, indexOfColumn, isWindowTime, labelsOf } from './nodes.ts';
 import type { Aggregate, Plan, PlanMode, Scan, Timing, Window, WindowAggregate } from './plan.ts';
 import type { CatalogReader, RowFacts } from './relation.ts';
+import { keysOfFilter, keysOfJoin, keysOfOver, keysOfSort } from './unique-keys.ts';
 
 type Keys = RowFacts['uniqueKeys'];
 type TimeFacts = Omit<RowFacts, 'uniqueKeys'>;
 
 const UPDATING: TimeFacts = { appendOnly: false, eventTime: [], windowBounds: [] };
 const UNTIMED: TimeFacts = { appendOnly: true, eventTime: [], windowBounds: [] };
-/** Stacked windows multiply keys, and any few of them will do. */
+/** Stacked windows and joins multiply keys, and any few of them will do. */
 const MAX_KEYS = 8;
+
+const derived: Record<PlanMode, WeakMap<Plan, { readonly catalog: CatalogReader; readonly facts: RowFacts }>> = {
+  bounded: new WeakMap(),
+  continuous: new WeakMap(),
+};
 
 /**
  * Invariants: only an append-only result has `eventTime` or `windowBounds`, and all its bounds are those of one
  * window, which the watermark closes. A bounded plan is append-only and has neither.
+ * The keys of a plan that reads outer columns hold for each value of those.
  */
 export function factsOf(plan: Plan, catalog: CatalogReader, mode: PlanMode): RowFacts {
-  const facts = derive(plan, catalog, (input) => factsOf(input, catalog, mode));
-  return { ...(mode === 'bounded' ? UNTIMED : facts), uniqueKeys: facts.uniqueKeys.slice(0, MAX_KEYS) };
+  const known = derived[mode].get(plan);
+  if (known?.catalog === catalog) return known.facts;
+  const all = derive(plan, catalog, (input) => factsOf(input, catalog, mode));
+  const facts = { ...(mode === 'bounded' ? UNTIMED : all), uniqueKeys: all.uniqueKeys.slice(0, MAX_KEYS) };
+  derived[mode].set(plan, { catalog, facts });
+  return facts;
 }
 
 /** Whether the watermark of `input` speaks of the window's time column. */
@@ -31,7 +42,11 @@ function derive(plan: Plan, catalog: CatalogReader, factsOfInput: (input: Plan) 
       return scanFacts(plan, catalog);
     case 'values':
       return { ...UNTIMED, uniqueKeys: plan.rows.length <= 1 ? [[]] : [] };
-    case 'filter':
+    case 'filter': {
+      const input = factsOfInput(plan.input);
+      return { ...input, uniqueKeys: keysOfFilter(plan, input.uniqueKeys) };
+    }
+    case 'shared':
       return factsOfInput(plan.input);
     case 'project':
       return selectedFacts(plan.expressions, plan.input, factsOfInput(plan.input));
@@ -44,8 +59,30 @@ function derive(plan: Plan, catalog: CatalogReader, factsOfInput: (input: Plan) 
       return { ...closedWindowFacts(plan), uniqueKeys: boundColumns(plan).map(({ column }) => [...keys, column]) };
     }
     case 'sort':
-      return { ...UPDATING, uniqueKeys: plan.limit !== undefined && plan.limit <= 1 ? [[]] : factsOfInput(plan.input).uniqueKeys };
+      return { ...UPDATING, uniqueKeys: keysOfSort(plan, factsOfInput(plan.input).uniqueKeys) };
+    case 'over':
+      return { ...UPDATING, uniqueKeys: keysOfOver(plan, factsOfInput(plan.input).uniqueKeys) };
+    case 'join': {
+      const [left, right] = [factsOfInput(plan.left), factsOfInput(plan.right)];
+      const appendOnly = plan.type === 'inner' && left.appendOnly && right.appendOnly;
+      return { ...UNTIMED, appendOnly, uniqueKeys: keysOfJoin(plan, left.uniqueKeys, right.uniqueKeys) };
+    }
+    case 'union':
+      return unionFacts(plan.inputs.map(factsOfInput));
+    case 'recursive':
+      return { ...UPDATING, uniqueKeys: plan.distinct ? [plan.columns.map((_, index) => index)] : [] };
+    case 'feedback':
+      return { ...UPDATING, uniqueKeys: [] };
+    case 'unnest': {
+      const input = factsOfInput(plan.input);
+      return { ...input, uniqueKeys: plan.ordinality ? input.uniqueKeys.map((key) => [...key, plan.columns.length - 1]) : [] };
+    }
   }
+}
+
+function unionFacts(inputs: readonly RowFacts[]): RowFacts {
+  const eventTime = inputs[0].eventTime.filter((column) => inputs.every((input) => input.eventTime.includes(column)));
+  return { appendOnly: inputs.every(({ appendOnly }) => appendOnly), eventTime, windowBounds: [], uniqueKeys: [] };
 }
 
 function scanFacts(scan: Scan, catalog: CatalogReader): RowFacts {

@@ -1,7 +1,7 @@
 /** Building plan nodes, and reading their layouts. */
 import type { ColumnId, Expression } from './expression.ts';
-import { conjunction, reference } from './expressions.ts';
-import type { Plan, PlanColumn, Project, Window, WindowAggregate } from './plan.ts';
+import { BOOL, conjunction, conjunctsOf, reference } from './expressions.ts';
+import type { Join, Plan, PlanColumn, Project, Window, WindowAggregate } from './plan.ts';
 
 /** `window_time` is this many microseconds before `window_end`. */
 const WINDOW_TIME_LAG = 1000;
@@ -13,6 +13,14 @@ export function filter(input: Plan, conjuncts: readonly Expression[]): Plan {
 /** Passes on `columns`, which the input has under the same ids. */
 export function select(input: Plan, columns: readonly PlanColumn[]): Project {
   return { kind: 'project', input, expressions: columns.map(reference), columns };
+}
+
+/** All that a pair must satisfy, with the keys written as comparisons. */
+export function conditionsOf({ keys, condition }: Pick<Join, 'keys' | 'condition'>): Expression[] {
+  const equalities = keys.map(
+    ({ left, right, nullsMatch }): Expression => ({ kind: 'compare', operator: nullsMatch ? 'is not distinct from' : '=', left, right, type: BOOL }),
+  );
+  return [...equalities, ...(condition ? conjunctsOf(condition) : [])];
 }
 
 /** What each column of a projection is, in terms of its input. */

@@ -1,9 +1,9 @@
 import { aggregateById, functionById } from '../functions/registry.ts';
 import { definitionOf, typeToSql } from '../types/catalog.ts';
 import type { DataType, EvalContext } from '../types/type.ts';
-import type { Value } from '../types/value.ts';
+import { Decimal, Interval, type Value } from '../types/value.ts';
 import type { ColumnId, Expression } from './expression.ts';
-import type { AggregateCall } from './plan.ts';
+import type { AggregateCall, Frame, FrameBound, OverCall, SortKey } from './plan.ts';
 
 type Namer = (id: ColumnId) => string;
 
@@ -48,12 +48,45 @@ export function printExpression(expression: Expression, nameOf: Namer): string {
     }
     case 'tryCast':
       return `TRY_CAST(${print(expression.arg)} AS ${typeToSql(expression.type)})`;
+    case 'let': {
+      const name = `$${expression.id}`;
+      return `LET ${name} = ${enclose(expression.arg)} IN ${printExpression(expression.body, (id) => (id === expression.id ? name : nameOf(id)))}`;
+    }
+    case 'subquery':
+      if (expression.form === 'any') return `ANY (subquery WHERE ${print(expression.test)})`;
+      return expression.form === 'exists' ? 'EXISTS (subquery)' : '(subquery)';
   }
 }
 
-export function printCall({ fn, args: [arg], distinct, filter }: AggregateCall, nameOf: Namer): string {
-  const call = `${aggregateById(fn).name}(${distinct ? 'DISTINCT ' : ''}${arg ? printExpression(arg, nameOf) : '*'})`;
-  return filter ? `${call} FILTER (WHERE ${printExpression(filter, nameOf)})` : call;
+export function printCall({ fn, args, distinct, filter, orderBy = [] }: AggregateCall, nameOf: Namer): string {
+  const print = (operand: Expression): string => printExpression(operand, nameOf);
+  const order = orderBy.length > 0 ? ` ORDER BY ${orderBy.map((key) => print(key.value) + printDirection(key)).join(', ')}` : '';
+  const call = `${aggregateById(fn).name}(${distinct ? 'DISTINCT ' : ''}${args.map(print).join(', ') || '*'}${order})`;
+  return filter ? `${call} FILTER (WHERE ${print(filter)})` : call;
+}
+
+export function printDirection({ descending, nullsFirst }: Omit<SortKey, 'column'>): string {
+  const nulls = nullsFirst === descending ? '' : nullsFirst ? ' NULLS FIRST' : ' NULLS LAST';
+  return `${descending ? ' DESC' : ''}${nulls}`;
+}
+
+export function printOverCall(call: OverCall, nameOf: Namer): string {
+  const args = 'args' in call ? call.args.map((arg) => printExpression(arg, nameOf)) : [];
+  const text = call.kind === 'aggregate' ? printCall(call.call, nameOf) : `${call.kind}(${args.join(', ')})`;
+  return 'frame' in call ? text + printFrame(call.frame, nameOf) : text;
+}
+
+const EXCLUSIONS = { none: '', currentRow: ' EXCLUDE CURRENT ROW', group: ' EXCLUDE GROUP', ties: ' EXCLUDE TIES' };
+
+/** Nothing for the default frame. */
+function printFrame({ unit, start, end, exclude }: Frame, nameOf: Namer): string {
+  if (unit === 'range' && start.kind === 'unbounded' && end.kind === 'current' && exclude === 'none') return '';
+  const printBound = (bound: FrameBound): string => {
+    if (bound.kind === 'value') return printExpression(bound.limit, nameOf);
+    if (bound.kind === 'offset') return `${Math.abs(bound.count)} ${bound.count < 0 ? 'PRECEDING' : 'FOLLOWING'}`;
+    return bound.kind === 'current' ? 'CURRENT ROW' : 'UNBOUNDED';
+  };
+  return ` ${unit.toUpperCase()} ${printBound(start)} TO ${printBound(end)}${EXCLUSIONS[exclude]}`;
 }
 
 function isOperator(name: string): boolean {
@@ -62,7 +95,16 @@ function isOperator(name: string): boolean {
 
 function needsParentheses(expression: Expression): boolean {
   if (expression.kind === 'call') return isOperator(functionById(expression.fn).name);
-  return ['compare', 'in', 'and', 'or', 'not', 'isNull'].includes(expression.kind);
+  return ['compare', 'in', 'and', 'or', 'not', 'isNull', 'let'].includes(expression.kind);
+}
+
+/** For a value whose type is not at hand. */
+export function printValue(value: Value): string {
+  if (typeof value === 'string') return printConstant(value, { name: 'text' });
+  if (value instanceof Decimal) return printConstant(value, { name: 'numeric' });
+  if (value instanceof Interval) return printConstant(value, { name: 'interval' });
+  if (value === null) return 'NULL';
+  return typeof value === 'object' ? '…' : String(value);
 }
 
 function printConstant(value: Value, type: DataType): string {

@@ -1,26 +1,47 @@
 import type { ColumnId, Expression } from './expression.ts';
-import type { Aggregate, Plan, PlanColumn, Scan, Sort, Timing, Window, WindowAggregate } from './plan.ts';
-import { printCall, printExpression } from './print-expression.ts';
-import { inputsOf } from './walk.ts';
+import { conditionsOf } from './nodes.ts';
+import { subqueriesOf } from './operands.ts';
+import type { Access, Aggregate, Join, Plan, PlanColumn, Scan, Sort, SortKey, Timing, Window, WindowAggregate } from './plan.ts';
+import { printCall, printDirection, printExpression, printOverCall, printValue } from './print-expression.ts';
+import { expressionsOf, inputsOf, plansBelow } from './walk.ts';
+
+type Namer = (id: ColumnId) => string;
 
 const VALUES_SHOWN = 3;
 
-/** An indented tree, with each node above its inputs. */
+/** An indented tree, with each node above its inputs, and then its subqueries. Shared rows are written out once. */
 export function printPlan(plan: Plan): string[] {
-  return [describeNode(plan), ...inputsOf(plan).flatMap((input) => printPlan(input).map((line) => `  ${line}`))];
+  const lines: string[] = [];
+  const sharedIds = new Set<number>();
+  const print = (node: Plan, indent: string, outer: readonly PlanColumn[]): void => {
+    const isRepeat = node.kind === 'shared' && sharedIds.has(node.id);
+    lines.push(`${indent}${describeNode(node, outer)}${isRepeat ? ' (as above)' : ''}`);
+    if (isRepeat) return;
+    if (node.kind === 'shared') sharedIds.add(node.id);
+    const inputs = inputsOf(node);
+    inputs.forEach((input, index) => {
+      const seesLeft = index === 1 && node.kind === 'join' && node.lateral;
+      print(input, `${indent}  `, seesLeft ? [...outer, ...node.left.columns] : outer);
+    });
+    for (const subquery of subqueriesOf(expressionsOf(node))) {
+      lines.push(`${indent}  Subquery`);
+      print(subquery.plan, `${indent}    `, [...outer, ...inputs.flatMap(({ columns }) => columns)]);
+    }
+  };
+  print(plan, '', []);
+  return lines;
 }
 
-export function describeNode(plan: Plan): string {
+export function describeNode(plan: Plan, outer: readonly PlanColumn[] = []): string {
   // A name or a constant may hold a line break.
-  return describe(plan).replaceAll('\n', '\\n').replaceAll('\r', '\\r');
+  return describe(plan, namerOf(plan, outer)).replaceAll('\n', '\\n').replaceAll('\r', '\\r');
 }
 
-function describe(plan: Plan): string {
-  const nameOf = namerOf(plan);
+function describe(plan: Plan, nameOf: Namer): string {
   const print = (expression: Expression): string => printExpression(expression, nameOf);
   switch (plan.kind) {
     case 'scan':
-      return `Scan ${scanned(plan)}`;
+      return `Scan ${scanned(plan)}${plan.access ? describeAccess(plan.access) : ''}`;
     case 'values': {
       const shown = plan.rows.slice(0, VALUES_SHOWN).map((row) => `(${row.map(print).join(', ')})`);
       const rest = plan.rows.length > VALUES_SHOWN ? `, … (${plan.rows.length} rows)` : '';
@@ -31,19 +52,40 @@ function describe(plan: Plan): string {
     case 'project':
       return `Project ${plan.expressions.map((item, index) => labelled(print(item), plan.columns[index])).join(', ')}`.trimEnd();
     case 'window':
-      return `Window ${describeWindows(plan)}${describeTiming(plan.timing, plan.reportsLate)}`;
+      return `Window ${describeWindows(plan, nameOf)}${describeTiming(plan.timing, plan.reportsLate)}`;
     case 'aggregate':
-      return `Aggregate${describeGrouping(plan)}${describeTiming(plan.window?.timing, plan.reportsLate)}`;
-    case 'windowAggregate':
-      return `WindowAggregate${describeGrouping(plan)} over ${describeWindows(plan)}${describeTiming(plan.timing, plan.reportsLate)}`;
+      return `Aggregate${describeGrouping(plan, nameOf)}${describeTiming(plan.window?.timing, plan.reportsLate)}`;
+    case 'windowAggregate': {
+      const timing = describeTiming(plan.timing, plan.reportsLate);
+      return `WindowAggregate${describeGrouping(plan, nameOf)} over ${describeWindows(plan, nameOf)}${timing}`;
+    }
     case 'sort':
-      return describeSort(plan);
+      return describeSort(plan, nameOf);
+    case 'join':
+      return describeJoin(plan, nameOf);
+    case 'union':
+      return 'Union all';
+    case 'shared':
+      return `Shared ${plan.id}`;
+    case 'recursive':
+      return `Recursive ${plan.id}${plan.distinct ? ' distinct' : ''}`;
+    case 'feedback':
+      return `Feedback ${plan.id}`;
+    case 'unnest': {
+      const calls = plan.calls.map(({ fn, args }) => `${fn.split('(')[0]}(${args.map(print).join(', ')})`);
+      return `Unnest ${plan.outer ? 'outer ' : ''}${calls.join(', ')}${plan.ordinality ? ' with ordinality' : ''}`;
+    }
+    case 'over': {
+      const calls = plan.calls.map((call) => printOverCall(call, nameOf)).join(', ');
+      const order = plan.orderBy.length > 0 ? ` order by ${describeOrder(plan.orderBy, nameOf)}` : '';
+      return `Over ${calls}${describePartition(plan.partitionBy, nameOf)}${order}`;
+    }
   }
 }
 
 /** Names the columns of a node's inputs. Those that share a name are told apart by their ids. */
-function namerOf(plan: Plan): (id: ColumnId) => string {
-  const columns = inputsOf(plan).flatMap((input) => input.columns);
+function namerOf(plan: Plan, outer: readonly PlanColumn[]): Namer {
+  const columns = [...plansBelow(plan).flatMap((input) => input.columns), ...outer];
   return (id) => {
     const name = columns.find((column) => column.id === id)?.name;
     return name === undefined || columns.some((column) => column.name === name && column.id !== id) ? `${name ?? ''}#${id}` : name;
@@ -60,21 +102,16 @@ function scanned({ name, part }: Scan): string {
   return part === 'rows' ? name : `${part === 'late' ? 'LATE_ROWS' : 'VIEW_ERRORS'}(${name})`;
 }
 
-function describeGrouping(node: Aggregate | WindowAggregate): string {
-  const nameOf = namerOf(node);
+function describeGrouping(node: Aggregate | WindowAggregate, nameOf: Namer): string {
   const calls = node.calls.map((call) => ` ${printCall(call, nameOf)}`).join(',');
   const keys = node.keys.map((key, index) => labelled(printExpression(key, nameOf), node.columns[index]));
   return keys.length === 0 ? calls : `${calls} by ${keys.join(', ')}`;
 }
 
-function describeWindows(node: Window | WindowAggregate): string {
+function describeWindows(node: Window | WindowAggregate, nameOf: Namer): string {
   const { windows } = node;
-  const nameOf = namerOf(node);
   const time = nameOf(node.time);
-  if (windows.kind === 'session') {
-    const partition = windows.partitionBy.length > 0 ? ` partition by ${windows.partitionBy.map(nameOf).join(', ')}` : '';
-    return `SESSION(${time}, gap ${duration(windows.gap)})${partition}`;
-  }
+  if (windows.kind === 'session') return `SESSION(${time}, gap ${duration(windows.gap)})${describePartition(windows.partitionBy, nameOf)}`;
   const size = `size ${duration(windows.size)}${windows.offset === 0 ? '' : `, offset ${duration(windows.offset)}`}`;
   if (windows.kind === 'cumulate') return `CUMULATE(${time}, step ${duration(windows.step)}, ${size})`;
   return windows.slide === windows.size ? `TUMBLE(${time}, ${size})` : `HOP(${time}, slide ${duration(windows.slide)}, ${size})`;
@@ -90,15 +127,36 @@ function describeTiming(timing: Timing | undefined, reportsLate: boolean | undef
   return ` [${notes.join(', ')}]`;
 }
 
-function describeSort(sort: Sort): string {
-  const nameOf = namerOf(sort);
-  const keys = sort.keys.map(({ column, descending, nullsFirst }) => {
-    const nulls = nullsFirst === descending ? '' : nullsFirst ? ' NULLS FIRST' : ' NULLS LAST';
-    return `${nameOf(column)}${descending ? ' DESC' : ''}${nulls}`;
-  });
-  const offset = sort.offset > 0 ? ` offset ${sort.offset}` : '';
-  if (keys.length === 0) return `Limit ${sort.limit ?? 'all'}${offset}`;
-  return `Sort ${keys.join(', ')}${sort.limit === undefined ? '' : ` limit ${sort.limit}`}${offset}`;
+function describeAccess({ name, prefixes, from, to, backward }: Access): string {
+  const shown = prefixes.slice(0, VALUES_SHOWN).flatMap((prefix) => (prefix.length > 0 ? [` (${prefix.map(printValue).join(', ')})`] : []));
+  return [
+    ` by ${name}${shown.join(',')}`,
+    prefixes.length > VALUES_SHOWN ? `, … (${prefixes.length} keys)` : '',
+    from ? ` ${from.inclusive ? 'from' : 'after'} ${printValue(from.value)}` : '',
+    to ? ` ${to.inclusive ? 'to' : 'before'} ${printValue(to.value)}` : '',
+    backward ? ' backward' : '',
+  ].join('');
+}
+
+function describeJoin(join: Join, nameOf: Namer): string {
+  const keys = conditionsOf({ keys: join.keys }).map((key) => printExpression(key, nameOf));
+  const condition = join.condition ? ` ${keys.length > 0 ? 'where' : 'on'} ${printExpression(join.condition, nameOf)}` : '';
+  const type = join.type === 'inner' && keys.length === 0 && !join.condition ? 'cross' : join.type;
+  return `Join ${type}${join.lateral ? ' lateral' : ''}${keys.length > 0 ? ` by ${keys.join(', ')}` : ''}${condition}`;
+}
+
+function describePartition(columns: readonly ColumnId[], nameOf: Namer): string {
+  return columns.length > 0 ? ` partition by ${columns.map(nameOf).join(', ')}` : '';
+}
+
+function describeOrder(keys: readonly SortKey[], nameOf: Namer): string {
+  return keys.map((key) => nameOf(key.column) + printDirection(key)).join(', ');
+}
+
+function describeSort({ keys, limit, offset, withTies, partitionBy = [] }: Sort, nameOf: Namer): string {
+  const rest = `${withTies ? ' with ties' : ''}${offset > 0 ? ` offset ${offset}` : ''}${describePartition(partitionBy, nameOf)}`;
+  if (keys.length === 0) return `Limit ${limit ?? 'all'}${rest}`;
+  return `Sort ${describeOrder(keys, nameOf)}${limit === undefined ? '' : ` limit ${limit}`}${rest}`;
 }
 
 const UNITS: readonly (readonly [string, number])[] = [

@@ -1,40 +1,90 @@
 import type { Expression } from './expression.ts';
-import type { AggregateCall, Plan, Scan } from './plan.ts';
+import { subqueriesOf } from './operands.ts';
+import type { AggregateCall, Frame, FrameBound, OverCall, Plan, Scan } from './plan.ts';
+
+type Mapper = (expression: Expression) => Expression;
 
 export function inputsOf(plan: Plan): readonly Plan[] {
-  return 'input' in plan ? [plan.input] : [];
+  switch (plan.kind) {
+    case 'join':
+      return [plan.left, plan.right];
+    case 'union':
+      return plan.inputs;
+    case 'recursive':
+      return [plan.base, plan.step];
+    default:
+      return 'input' in plan ? [plan.input] : [];
+  }
+}
+
+/** `plan` over other inputs, in the order of `inputsOf`. Its `columns` stay as they are. */
+export function withInputs(plan: Plan, inputs: readonly Plan[]): Plan {
+  if (inputsOf(plan).every((input, index) => input === inputs[index])) return plan;
+  switch (plan.kind) {
+    case 'join':
+      return { ...plan, left: inputs[0], right: inputs[1] };
+    case 'union':
+      return { ...plan, inputs };
+    case 'recursive':
+      return { ...plan, base: inputs[0], step: inputs[1] };
+    default:
+      return 'input' in plan ? { ...plan, input: inputs[0] } : plan;
+  }
 }
 
 export function mapInputs(plan: Plan, map: (input: Plan) => Plan): Plan {
-  if (!('input' in plan)) return plan;
-  const input = map(plan.input);
-  return input === plan.input ? plan : { ...plan, input };
+  return withInputs(plan, inputsOf(plan).map((input) => map(input)));
 }
 
-/** Every node, each after its inputs. */
+/** A node's inputs, and the plans of its subqueries. */
+export function plansBelow(node: Plan): Plan[] {
+  return [...inputsOf(node), ...subqueriesOf(expressionsOf(node)).map(({ plan }) => plan)];
+}
+
+/** Every node, each after the plans below it. Shared rows are visited once. */
 export function nodesOf(plan: Plan): Plan[] {
-  return [...inputsOf(plan).flatMap(nodesOf), plan];
+  const nodes: Plan[] = [];
+  const sharedIds = new Set<number>();
+  const visit = (node: Plan): void => {
+    if (node.kind !== 'shared' || !sharedIds.has(node.id)) plansBelow(node).forEach(visit);
+    if (node.kind === 'shared') sharedIds.add(node.id);
+    nodes.push(node);
+  };
+  visit(plan);
+  return nodes;
 }
 
 export function scansOf(plan: Plan): Scan[] {
   return nodesOf(plan).filter((node) => node.kind === 'scan');
 }
 
-/** Offers each node to `rewrite`, once its inputs have been. */
+/** Offers each node to `rewrite`, once its inputs have been. Shared rows are rewritten once, and subqueries not at all. */
 export function rewriteUpwards(plan: Plan, rewrite: (node: Plan) => Plan | undefined): Plan {
-  const node = mapInputs(plan, (input) => rewriteUpwards(input, rewrite));
-  return rewrite(node) ?? node;
+  const sharedInputs = new Map<number, Plan>();
+  const visit = (original: Plan): Plan => {
+    const known = original.kind === 'shared' ? sharedInputs.get(original.id) : undefined;
+    const node = mapInputs(original, (input) => known ?? visit(input));
+    if (node.kind === 'shared') sharedInputs.set(node.id, node.input);
+    return rewrite(node) ?? node;
+  };
+  return visit(plan);
 }
 
-export function expressionsOfCall({ args, filter }: AggregateCall): Expression[] {
-  return [...args, filter].filter((expression) => expression !== undefined);
+export function expressionsOfCall({ args, filter, orderBy = [] }: AggregateCall): Expression[] {
+  return [...args, ...(filter ? [filter] : []), ...orderBy.map(({ value }) => value)];
+}
+
+export function expressionsOfOverCall(call: OverCall): Expression[] {
+  const bounds = 'frame' in call ? [call.frame.start, call.frame.end] : [];
+  return [
+    ...(call.kind === 'aggregate' ? expressionsOfCall(call.call) : 'args' in call ? call.args : []),
+    ...bounds.flatMap((bound) => (bound.kind === 'value' ? [bound.key, bound.limit] : [])),
+  ];
 }
 
 /** The node's own, not its inputs'. */
 export function expressionsOf(node: Plan): readonly Expression[] {
   switch (node.kind) {
-    case 'scan':
-      return [];
     case 'values':
       return node.rows.flat();
     case 'filter':
@@ -44,35 +94,62 @@ export function expressionsOf(node: Plan): readonly Expression[] {
     case 'aggregate':
     case 'windowAggregate':
       return [...node.keys, ...node.calls.flatMap(expressionsOfCall)];
-    case 'window':
-    case 'sort':
+    case 'join':
+      return [...node.keys.flatMap(({ left, right }) => [left, right]), ...(node.condition ? [node.condition] : [])];
+    case 'unnest':
+      return node.calls.flatMap(({ args }) => args);
+    case 'over':
+      return node.calls.flatMap(expressionsOfOverCall);
+    default:
       return [];
   }
 }
 
-export function mapExpressions(node: Plan, map: (expression: Expression) => Expression): Plan {
-  const mapAll = (expressions: readonly Expression[]): Expression[] => expressions.map((expression) => map(expression));
+export function mapExpressions(node: Plan, map: Mapper): Plan {
   switch (node.kind) {
-    case 'scan':
-      return node;
     case 'values':
-      return { ...node, rows: node.rows.map(mapAll) };
+      return { ...node, rows: node.rows.map((row) => mapAll(row, map)) };
     case 'filter':
       return { ...node, predicate: map(node.predicate) };
     case 'project':
-      return { ...node, expressions: mapAll(node.expressions) };
+      return { ...node, expressions: mapAll(node.expressions, map) };
     case 'aggregate':
-    case 'windowAggregate': {
-      const calls = node.calls.map(({ fn, distinct, args, filter }) => ({
-        fn,
-        distinct,
-        args: mapAll(args),
-        ...(filter && { filter: map(filter) }),
-      }));
-      return { ...node, keys: mapAll(node.keys), calls };
+    case 'windowAggregate':
+      return { ...node, keys: mapAll(node.keys, map), calls: node.calls.map((call) => mapCall(call, map)) };
+    case 'join': {
+      const keys = node.keys.map((key) => ({ ...key, left: map(key.left), right: map(key.right) }));
+      return { ...node, keys, ...(node.condition && { condition: map(node.condition) }) };
     }
-    case 'window':
-    case 'sort':
+    case 'unnest':
+      return { ...node, calls: node.calls.map(({ fn, args }) => ({ fn, args: mapAll(args, map) })) };
+    case 'over':
+      return { ...node, calls: node.calls.map((call) => mapOverCall(call, map)) };
+    default:
       return node;
   }
+}
+
+function mapAll(expressions: readonly Expression[], map: Mapper): Expression[] {
+  return expressions.map((expression) => map(expression));
+}
+
+function mapCall(call: AggregateCall, map: Mapper): AggregateCall {
+  return {
+    ...call,
+    args: mapAll(call.args, map),
+    ...(call.filter && { filter: map(call.filter) }),
+    ...(call.orderBy && { orderBy: call.orderBy.map((key) => ({ ...key, value: map(key.value) })) }),
+  };
+}
+
+function mapOverCall(call: OverCall, map: Mapper): OverCall {
+  if (call.kind === 'aggregate') return { ...call, call: mapCall(call.call, map), frame: mapFrame(call.frame, map) };
+  if ('frame' in call) return { ...call, args: mapAll(call.args, map), frame: mapFrame(call.frame, map) };
+  return 'args' in call ? { ...call, args: mapAll(call.args, map) } : call;
+}
+
+function mapFrame(frame: Frame, map: Mapper): Frame {
+  const mapBound = (bound: FrameBound): FrameBound =>
+    bound.kind === 'value' ? { ...bound, key: map(bound.key), limit: map(bound.limit) } : bound;
+  return { ...frame, start: mapBound(frame.start), end: mapBound(frame.end) };
 }

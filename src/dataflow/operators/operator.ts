@@ -23,9 +23,17 @@ export interface Receiver {
   advance(watermark: Watermark): void;
 }
 
+/** Work that pauses after each batch or so. A pause may say how many rows the slice before it cost. */
+export type Work = Iterable<number | void>;
+
+export interface StateSize {
+  readonly entries: number;
+  readonly bytes: number;
+}
+
 /**
  * An operator opens in its constructor, and its job closes it by dropping its state.
- * It may keep nothing that it read from a state handle from one call to the next.
+ * It may keep nothing that it read from a state handle from one call to the next, nor change it after a pause.
  */
 export interface Operator {
   /** One for each input of its plan node. */
@@ -35,7 +43,11 @@ export interface Operator {
   /** Continuous jobs: emits all that it holds back. Afterwards, all that it must remember is in its state handles. */
   finishStep?(): void;
   /** Bounded jobs: the inputs have ended. Emits the rest, pausing after each batch. */
-  drain?(): Iterable<void>;
+  drain?(): Work;
+  /** Bounded jobs: one input has ended. They come one after another, in the order of `OperatorKind.readsFirst`. */
+  endInput?(input: number): void;
+  /** What it keeps outside its state handles, for EXPLAIN ANALYZE. */
+  held?(): StateSize;
 }
 
 export interface OperatorContext {
@@ -45,11 +57,20 @@ export interface OperatorContext {
   /** Slots are numbered from 0 to 15 within the operator. */
   readonly state: Pick<StateSpace, 'map' | 'orderedMap' | 'value'>;
   readonly output: Receiver;
+  /** A recursion's way back to the start of its step. */
+  readonly feedback: Receiver;
+  /**
+   * Leaves long work for the job to run in slices once this call has returned, operators further on first.
+   * Until it is done the operator is not called: input waits its turn. Call it from anywhere, `finishStep` included.
+   */
+  defer(work: Work): void;
+  /** Continuous jobs: calls `task` once, when all that follows from the source's present batch has arrived. */
+  whenSettled(task: () => void): void;
   late(rows: Batch): void;
   /** An expression failed on a row. In a bounded job this throws. */
   fail(error: SqlError, row: Row, columns: readonly PlanColumn[], weight: number): void;
-  /** Bounded jobs: this operator needs no more input. */
-  stopInputs(): void;
+  /** Bounded jobs: this operator needs no more input, or no more of one. */
+  stopInputs(only?: number): void;
   /** False once an operator further on has stopped its inputs. */
   isWanted(): boolean;
 }
@@ -59,8 +80,10 @@ export interface OperatorKind<Node extends Plan = Plan> {
   readonly name: string;
   /** The version of its stored state. State of another version is never read. */
   readonly layout: number;
-  /** How rows must reach it if it runs as several subtasks: from one, by the hash of its key, or all to one. */
-  partitioning(node: Node): 'forward' | 'hash' | 'single';
+  /** How rows must reach it if it runs as several subtasks: from one, by the hash of its key, all to one, or all to each. */
+  partitioning(node: Node, input: number): 'forward' | 'hash' | 'single' | 'broadcast';
+  /** The input that it wants before the others, which come in their order. */
+  readsFirst?(node: Node): number;
   /** In a bounded job it emits nothing until its input ends. */
   blocks(node: Node): boolean;
   accepts(node: Plan, mode: PlanMode): node is Node;

@@ -23,6 +23,7 @@ export const SqlState = {
   InvalidArgumentForWidthBucketFunction: '2201G',
   InvalidRowCountInLimitClause: '2201W',
   InvalidRowCountInResultOffsetClause: '2201X',
+  ArraySubscriptError: '2202E',
   CharacterNotInRepertoire: '22021',
   InvalidParameterValue: '22023',
   InvalidEscapeSequence: '22025',

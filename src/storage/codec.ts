@@ -1,4 +1,7 @@
-import { Decimal, type Integer, Interval } from '../sql/types/value.ts';
+import {
+  JsonArray, Jsonb, type JsonNode, JsonObject, PaddedText, type RecordField, SqlArray, SqlRecord,
+} from '../sql/types/composite.ts';
+import { Decimal, type Integer, Interval, type Value } from '../sql/types/value.ts';
 
 // The stored form of values, arrays and plain objects: a tag, then little-endian contents. Tags never change.
 const NULL = 0;
@@ -13,6 +16,12 @@ const ARRAY = 8;
 const OBJECT = 9;
 const DECIMAL = 10;
 const INTERVAL = 11;
+const PADDED_TEXT = 12;
+const SQL_ARRAY = 13;
+const RECORD = 14;
+const JSONB = 15;
+const JSON_ARRAY = 16;
+const JSON_OBJECT = 17;
 
 /** Below this, a loop in JavaScript beats a call into native code. */
 const SHORT_TEXT = 24;
@@ -33,6 +42,12 @@ class Writer {
     else if (Array.isArray(value)) this.#list(ARRAY, value);
     else if (value instanceof Decimal) this.#list(DECIMAL, [value.unscaled, value.scale]);
     else if (value instanceof Interval) this.#list(INTERVAL, [value.months, value.days, value.micros]);
+    else if (value instanceof PaddedText) this.#list(PADDED_TEXT, [value.text, value.padding]);
+    else if (value instanceof SqlArray) this.#list(SQL_ARRAY, [value.items, value.lengths, value.lowerBounds]);
+    else if (value instanceof SqlRecord) this.#list(RECORD, [value.items, value.fields]);
+    else if (value instanceof Jsonb) this.#list(JSONB, value.items);
+    else if (value instanceof JsonArray) this.#list(JSON_ARRAY, value.items);
+    else if (value instanceof JsonObject) this.#list(JSON_OBJECT, [value.keys, value.items]);
     else if (typeof value === 'object' && Object.getPrototypeOf(value) === Object.prototype) this.#object(value);
     else throw new TypeError(`cannot store ${Object.prototype.toString.call(value)}`);
   }
@@ -134,6 +149,18 @@ class Reader {
         return new Decimal(...(this.#list() as [Integer, number]));
       case INTERVAL:
         return new Interval(...(this.#list() as [number, number, Integer]));
+      case PADDED_TEXT:
+        return new PaddedText(...(this.#list() as [string, number]));
+      case SQL_ARRAY:
+        return new SqlArray(...(this.#list() as [Value[], number[], number[]]));
+      case RECORD:
+        return new SqlRecord(...(this.#list() as [Value[], RecordField[]]));
+      case JSONB:
+        return new Jsonb(...(this.#list() as [JsonNode]));
+      case JSON_ARRAY:
+        return new JsonArray(this.#list() as JsonNode[]);
+      case JSON_OBJECT:
+        return new JsonObject(...(this.#list() as [string[], JsonNode[]]));
       default:
         throw new TypeError(`unknown tag ${tag} in stored data`);
     }

@@ -1,17 +1,18 @@
-import { TYPE_NAMES } from '../types/catalog.ts';
+import { isComparable, TYPE_NAMES } from '../types/catalog.ts';
 import { divideDecimals, wholeDecimal } from '../types/decimal.ts';
 import { addIntegers, checkInt8, multiplyIntegers } from '../types/integer.ts';
 import { checkedInterval } from '../types/interval-input.ts';
 import { type Decimal, type Integer, type Interval, toInteger, type Value } from '../types/value.ts';
 import { decimalSpread, decimalSum } from './decimal-aggregates.ts';
-import { aggregate } from './define.ts';
+import { aggregate, template } from './define.ts';
 import { floatSpread, floatSum } from './float-aggregates.ts';
 import type { AggregateFunction, Summation } from './function.ts';
 import { divideInterval } from './interval-functions.ts';
+import type { Overload } from './polymorphism.ts';
 
 const INTEGERS = [['int2', 16], ['int4', 32], ['int8', 64]] as const;
 const FLOATS = ['float4', 'float8'] as const;
-const ORDERED = TYPE_NAMES.filter((type) => type !== 'bool' && type !== 'varchar' && type !== 'unknown');
+const ORDERED = TYPE_NAMES.filter((name) => isComparable({ name }) && !['bool', 'varchar', 'jsonb', 'unknown'].includes(name));
 const SPREADS = [
   ['var_pop', 0, false], ['var_samp', 1, false], ['variance', 1, false],
   ['stddev_pop', 0, true], ['stddev_samp', 1, true], ['stddev', 1, true],
@@ -71,7 +72,7 @@ function bitwise(bits: number, isSet: (ones: number, count: number) => boolean):
 const itself = <Sum>(sum: Sum): Sum => sum;
 const mean = (sum: Decimal, count: number): Decimal => divideDecimals(sum, wholeDecimal(count));
 
-export const aggregates: readonly AggregateFunction[] = [
+export const aggregates: readonly Overload<AggregateFunction>[] = [
   aggregate('count', [], 'int8', counting),
   aggregate('count', ['any'], 'int8', counting),
   aggregate('sum', ['int2'], 'int8', integerSum(checkInt8)),
@@ -87,6 +88,7 @@ export const aggregates: readonly AggregateFunction[] = [
   aggregate('avg', ['interval'], 'interval', intervalSum(divideInterval)),
   ...ORDERED.flatMap((type) =>
     [aggregate('min', [type], type, { kind: 'least' }), aggregate('max', [type], type, { kind: 'greatest' })]),
+  template<AggregateFunction>('any_value', ['anyelement'], (type) => ({ returns: type, method: { kind: 'least' } })),
   aggregate('bool_and', ['bool'], 'bool', { kind: 'least' }),
   aggregate('every', ['bool'], 'bool', { kind: 'least' }),
   aggregate('bool_or', ['bool'], 'bool', { kind: 'greatest' }),

@@ -1,14 +1,18 @@
 import { notSupported } from '../errors.ts';
-import { definitionOf, TYPE_NAMES } from '../types/catalog.ts';
+import { definitionOf, ELEMENT_NAMES, elementNameOf, TYPE_NAMES } from '../types/catalog.ts';
+import { Jsonb, type PaddedText, type SqlArray } from '../types/composite.ts';
 import { decimalToFloat, formatDecimal, isSpecial, rescale, trimScale, wholeDecimal } from '../types/decimal.ts';
 import { float4Type, float8Type, toSignificantDigits } from '../types/float-types.ts';
-import { roundHalfEven } from '../types/forms.ts';
+import { invalidParameter, roundHalfEven } from '../types/forms.ts';
 import { checkInt2, checkInt4, checkInt8, integerOfFloat, outOfRange } from '../types/integer.ts';
+import { formatJson, kindOfNode } from '../types/json-nodes.ts';
+import { parseJson } from '../types/json-scanner.ts';
 import { parseDecimal } from '../types/numeric-type.ts';
+import { toPadded } from '../types/text-types.ts';
 import { toInstant, toLocal, zoneNamed } from '../types/time-zone.ts';
-import { checkTimestamp, dayOf, isInfinite } from '../types/timestamp.ts';
+import { checkTimestamp, dayOf, isInfinite, timeOf } from '../types/timestamp.ts';
 import type { EvalContext, TypeName } from '../types/type.ts';
-import type { Decimal, Integer, Value } from '../types/value.ts';
+import { type Decimal, type Integer, Interval, type Value } from '../types/value.ts';
 import { dateToTimestamp } from './datetime-arithmetic.ts';
 import { type Evaluate, scalar, TOTAL, type Traits, ZONED } from './define.ts';
 import { inFloatRange } from './float-functions.ts';
@@ -35,7 +39,7 @@ class ClocklessContext implements EvalContext {
   }
 }
 
-const CLOCKLESS_UTC = new ClocklessContext('UTC');
+export const CLOCKLESS_UTC = new ClocklessContext('UTC');
 const INTEGERS = [['int2', checkInt2], ['int4', checkInt4], ['int8', checkInt8]] as const;
 const casts = new Map<string, Cast>();
 
@@ -73,12 +77,20 @@ function integerToReal(value: Integer): number {
 
 const timestampToDate = (value: Integer): number => (isInfinite(value) ? value : dayOf(value));
 
+/** Whether the text form of a type's values may depend on the time zone. */
+export function isZoned(type: TypeName): boolean {
+  return ['timestamptz', 'record'].includes(elementNameOf(type) ?? type);
+}
+
+/** The text of a value that holds others may be too long. */
+const printingTraits = (type: TypeName): Traits => (type === 'jsonb' || type === 'record' || elementNameOf(type) ? {} : TOTAL);
+
 function output(type: TypeName): ScalarFunction {
   const definition = definitionOf({ name: type });
-  return type === 'timestamptz'
+  return isZoned(type)
     ? scalar('output', [type], 'text', (context: EvalContext, value: Value) =>
-      definition.format(value, context), { ...ZONED, ...TOTAL })
-    : scalar('output', [type], 'text', (value: Value) => definition.format(value, CLOCKLESS_UTC), TOTAL);
+      definition.format(value, context), { ...ZONED, ...printingTraits(type) })
+    : scalar('output', [type], 'text', (value: Value) => definition.format(value, CLOCKLESS_UTC), printingTraits(type));
 }
 
 export const OUTPUT_FUNCTIONS = Object.fromEntries(TYPE_NAMES.map((type) => [type, output(type)])) as Record<TypeName, ScalarFunction>;
@@ -86,19 +98,20 @@ export const OUTPUT_FUNCTIONS = Object.fromEntries(TYPE_NAMES.map((type) => [typ
 function defineTextCasts(type: TypeName, text: TypeName): void {
   const definition = definitionOf({ name: type });
   const context = text === 'unknown' ? 'implicit' : 'explicit';
-  if (type === 'timestamptz') {
+  if (isZoned(type)) {
     define(text, type, context, ({ timeZone }: EvalContext, value: string) =>
       definition.parse(value, new ClocklessContext(timeZone)), ZONED);
   } else define(text, type, context, (value: string) => definition.parse(value, CLOCKLESS_UTC));
   const { evaluate, reads } = OUTPUT_FUNCTIONS[type];
-  if (text !== 'unknown') define(type, text, 'assignment', type === 'bool' ? String : evaluate, { reads, ...TOTAL });
+  if (text !== 'unknown') define(type, text, 'assignment', type === 'bool' ? String : evaluate, { reads, ...printingTraits(type) });
 }
 
 const TEXTS: readonly TypeName[] = ['text', 'varchar', 'unknown'];
 for (const type of TYPE_NAMES) {
   define(type, type, 'implicit');
   for (const text of TEXTS) {
-    if (!TEXTS.includes(type)) defineTextCasts(type, text);
+    if (type === 'bpchar') define(text, type, 'implicit', toPadded, TOTAL);
+    else if (!TEXTS.includes(type)) defineTextCasts(type, text);
     else if (type !== 'unknown') define(text, type, 'implicit');
   }
 }
@@ -136,6 +149,55 @@ define('timestamptz', 'timestamp', 'assignment', ({ timeZone }: EvalContext, ins
   checkTimestamp(toLocal(instant, zoneNamed(timeZone))), ZONED);
 define('timestamptz', 'date', 'assignment', ({ timeZone }: EvalContext, instant: Integer) =>
   timestampToDate(toLocal(instant, zoneNamed(timeZone))), { ...ZONED, ...TOTAL });
+
+const timestampToTime = (value: Integer): number | null => (isInfinite(value) ? null : timeOf(value));
+define('timestamp', 'time', 'assignment', timestampToTime, TOTAL);
+define('timestamptz', 'time', 'assignment', ({ timeZone }: EvalContext, instant: Integer) =>
+  timestampToTime(toLocal(instant, zoneNamed(timeZone))), { ...ZONED, ...TOTAL });
+define('time', 'interval', 'implicit', (time: number) => new Interval(0, 0, time), TOTAL);
+define('interval', 'time', 'assignment', ({ micros }: Interval) => timeOf(micros), TOTAL);
+define('json', 'jsonb', 'assignment', (text: string) => new Jsonb(parseJson(text)));
+define('jsonb', 'json', 'assignment', ({ root }: Jsonb) => formatJson(root));
+
+type Conversion = (value: Value, context: EvalContext) => Value;
+
+function conversion(from: TypeName, to: TypeName): Conversion {
+  const convert = findCast(from, to)?.convert;
+  const evaluate = convert?.evaluate as ((...args: (Value | EvalContext)[]) => Value) | undefined;
+  if (evaluate === undefined) return (value) => value;
+  return convert?.reads ? (value, context) => evaluate(context, value) : (value) => evaluate(value);
+}
+
+/** Defines a cast that is made of the one in `basis`, and needs the time zone if that does. */
+function derive(from: TypeName, to: TypeName, basis: Cast, convert: (value: never, context: EvalContext) => Value): void {
+  if (basis.convert?.reads) define(from, to, basis.context, (context: EvalContext, value: never) => convert(value, context), ZONED);
+  else define(from, to, basis.context, (value: never) => convert(value, CLOCKLESS_UTC));
+}
+
+for (const type of ['bool', 'int2', 'int4', 'int8', 'numeric', 'float4', 'float8'] as const) {
+  const [kind, convert] = type === 'bool' ? ['boolean', conversion(type, type)] : ['number', conversion('numeric', type)];
+  define('jsonb', type, 'explicit', ({ root }: Jsonb) => {
+    if (kindOfNode(root) === kind) return convert(root as Value, CLOCKLESS_UTC);
+    throw invalidParameter(`cannot cast jsonb ${kindOfNode(root).replace('number', 'numeric')} to type ${definitionOf({ name: type }).sqlName}`);
+  });
+}
+
+for (const type of TYPE_NAMES.filter((name) => name !== 'bpchar' && name !== 'unknown')) {
+  const [read, print] = [conversion('text', type), conversion(type, 'text')];
+  if (TEXTS.includes(type)) define('bpchar', type, 'implicit', ({ text }: PaddedText) => text, TOTAL);
+  else {
+    derive('bpchar', type, findCast('text', type) as Cast, ({ text }: PaddedText, context) => read(text, context));
+    derive(type, 'bpchar', findCast(type, 'text') as Cast, (value: Value, context) => toPadded(print(value, context) as string));
+  }
+}
+
+for (const from of ELEMENT_NAMES) {
+  for (const to of ELEMENT_NAMES) {
+    const [basis, convert] = [findCast(from, to), conversion(from, to)];
+    if (basis?.convert) derive(`${from}[]`, `${to}[]`, basis, (array: SqlArray, context) => array.map((item) => convert(item, context)));
+    else if (basis) define(`${from}[]`, `${to}[]`, basis.context);
+  }
+}
 
 export const CAST_FUNCTIONS: readonly ScalarFunction[] = [...casts.values()].flatMap(({ convert }) => convert ?? []);
 

@@ -1,8 +1,11 @@
 import type { TypeName } from '../types/type.ts';
-import type { AggregateFunction, ScalarFunction, Signature } from './function.ts';
+import type { AggregateFunction, ScalarFunction, Signature, TableFunction } from './function.ts';
+import type { Named, Template } from './polymorphism.ts';
 
 export type Evaluate = ScalarFunction['evaluate'];
-export type Traits = Pick<ScalarFunction, 'variadic' | 'acceptsNull' | 'cannotFail' | 'reads' | 'printsArguments'>;
+export type Traits = Pick<
+  ScalarFunction, 'variadic' | 'acceptsNull' | 'cannotFail' | 'reads' | 'printsArguments' | 'parameterNames' | 'defaults'
+>;
 export type ParameterTypes = Signature['parameters'];
 
 export const TOTAL: Traits = { cannotFail: true };
@@ -26,6 +29,21 @@ export function aggregate(
   name: string, parameters: ParameterTypes, returns: TypeName, method: AggregateFunction['method'],
 ): AggregateFunction {
   return { id: `${name}(${parameters.join(',')})`, name, parameters, returns, method };
+}
+
+/** A set-returning function. One type stands for one column. */
+export function table(
+  name: string, parameters: ParameterTypes, result: TypeName | TableFunction['columns'], evaluate: TableFunction['evaluate'],
+  traits: Pick<TableFunction, 'acceptsNull' | 'reads'> = {},
+): TableFunction {
+  const columns = typeof result === 'string' ? [{ type: result }] : result;
+  return { id: `${name}(${parameters.join(',')})`, name, parameters, columns, evaluate, ...traits };
+}
+
+export function template<Instance extends Named = ScalarFunction>(
+  name: string, parameters: Template<Instance>['parameters'], build: Template<NoInfer<Instance>>['build'],
+): Template<Instance> {
+  return { name, parameters, build };
 }
 
 /** Remembers what `compute` made of recent texts. A pattern or format is nearly always the same from row to row. */

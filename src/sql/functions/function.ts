@@ -11,6 +11,10 @@ export interface Signature {
   /** The last parameter repeats. */
   readonly variadic?: boolean;
   readonly returns: TypeName;
+  /** Lets a call name its arguments. */
+  readonly parameterNames?: readonly string[];
+  /** For the last parameters, where a call that names its arguments leaves them out. */
+  readonly defaults?: readonly Value[];
 }
 
 /** A function, an operator or a cast. */

@@ -30,7 +30,15 @@ function scaleInterval(value: Interval, scale: (field: number) => number): Inter
   );
 }
 
-function multiplyInterval(value: Interval, factor: number): Interval {
+export function addIntervals(a: Interval, b: Interval): Interval {
+  return checkedInterval(a.months + b.months, a.days + b.days, addIntegers(a.micros, b.micros));
+}
+
+export function subtractIntervals(a: Interval, b: Interval): Interval {
+  return checkedInterval(a.months - b.months, a.days - b.days, subtractIntegers(a.micros, b.micros));
+}
+
+export function multiplyInterval(value: Interval, factor: number): Interval {
   return scaleInterval(value, (field) => field * factor);
 }
 
@@ -66,10 +74,8 @@ function makeInterval(
 }
 
 export const intervalFunctions: readonly ScalarFunction[] = [
-  scalar('+', ['interval', 'interval'], 'interval', (a: Interval, b: Interval) =>
-    checkedInterval(a.months + b.months, a.days + b.days, addIntegers(a.micros, b.micros))),
-  scalar('-', ['interval', 'interval'], 'interval', (a: Interval, b: Interval) =>
-    checkedInterval(a.months - b.months, a.days - b.days, subtractIntegers(a.micros, b.micros))),
+  scalar('+', ['interval', 'interval'], 'interval', addIntervals),
+  scalar('-', ['interval', 'interval'], 'interval', subtractIntervals),
   scalar('-', ['interval'], 'interval', negateInterval),
   scalar('*', ['interval', 'float8'], 'interval', multiplyInterval),
   scalar('*', ['float8', 'interval'], 'interval', (factor: number, value: Interval) => multiplyInterval(value, factor)),
@@ -79,5 +85,8 @@ export const intervalFunctions: readonly ScalarFunction[] = [
   scalar('justify_days', ['interval'], 'interval', justifyDays),
   scalar('justify_interval', ['interval'], 'interval', justifyInterval),
   scalar('isfinite', ['interval'], 'bool', () => true, TOTAL),
-  ...withOptional('make_interval', ['int4', 'int4', 'int4', 'int4', 'int4', 'int4', 'float8'], 0, 'interval', makeInterval),
+  ...withOptional('make_interval', ['int4', 'int4', 'int4', 'int4', 'int4', 'int4', 'float8'], 0, 'interval', makeInterval, {
+    parameterNames: ['years', 'months', 'weeks', 'days', 'hours', 'mins', 'secs'],
+    defaults: [0, 0, 0, 0, 0, 0, 0],
+  }),
 ];

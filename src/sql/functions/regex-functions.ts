@@ -6,7 +6,7 @@ import { scalar, withOptional } from './define.ts';
 import type { ScalarFunction } from './function.ts';
 import { checkEscape, checkPatternLength } from './like.ts';
 import { compileRegex } from './regex-syntax.ts';
-import { TextBuilder } from './text-limits.ts';
+import { TextBuilder } from '../types/text-limits.ts';
 
 function atLeast(minimum: number, name: string, value: number): void {
   if (value < minimum) throw invalidParameter(`invalid value for parameter "${name}": ${value}`);

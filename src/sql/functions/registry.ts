@@ -1,31 +1,45 @@
 import { SqlError, SqlState } from '../errors.ts';
-import { typeToSql } from '../types/catalog.ts';
+import { arrayNameOf, elementNameOf, typeToSql } from '../types/catalog.ts';
+import { compareValues } from '../types/compare.ts';
 import type { TypeName } from '../types/type.ts';
+import type { Value } from '../types/value.ts';
 import { aggregates } from './aggregates.ts';
+import { COMPARISONS, quantified, withNamedArguments } from './call-forms.ts';
 import { CAST_FUNCTIONS, OUTPUT_FUNCTIONS } from './casts.ts';
+import { arrayOfRows, collections } from './collections.ts';
+import { comparisonType } from './common-type.ts';
 import { datetimeArithmetic } from './datetime-arithmetic.ts';
 import { datetimeFields } from './datetime-fields.ts';
 import { datetimeFromChar } from './datetime-from-char.ts';
 import { datetimeFunctions } from './datetime-functions.ts';
 import { datetimeToChar } from './datetime-to-char.ts';
+import { scalar, TOTAL } from './define.ts';
+import { Directory, unresolved } from './directory.ts';
 import { floatFunctions } from './float-functions.ts';
-import type { AggregateFunction, ScalarFunction, Signature } from './function.ts';
+import type { AggregateFunction, ScalarFunction, TableFunction } from './function.ts';
 import { generalFunctions } from './general-functions.ts';
 import { integerFunctions } from './integer-functions.ts';
 import { intervalFunctions } from './interval-functions.ts';
 import { likeFunctions } from './like.ts';
 import { numberToChar } from './number-to-char.ts';
 import { numericFunctions } from './numeric-functions.ts';
+import { orderedSetAggregates } from './ordered-set-aggregates.ts';
 import { bestOverloads } from './overloads.ts';
+import type { Overload } from './polymorphism.ts';
 import { regexFunctions } from './regex-functions.ts';
+import {
+  arrayConstructor, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction,
+} from './syntax-functions.ts';
+import { tableFunctions } from './table-functions.ts';
 import { textFormatting } from './text-formatting.ts';
 import { textFunctions } from './text-functions.ts';
 
 export { findCast } from './casts.ts';
-export { commonType, comparisonType } from './overloads.ts';
+export { commonType } from './common-type.ts';
+export { arrayConstructor, arrayOfRows, comparisonType, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction };
 
 /** Every function and operator that SQL can name. */
-export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
+export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
   ...datetimeArithmetic,
   ...datetimeFields,
   ...datetimeFromChar,
@@ -43,38 +57,52 @@ export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
   ...textFunctions,
 ];
 
-function byName<Entry extends Signature>(entries: readonly Entry[]): ReadonlyMap<string, readonly Entry[]> {
-  const groups = new Map<string, Entry[]>();
-  for (const entry of entries) groups.set(entry.name, [...(groups.get(entry.name) ?? []), entry]);
-  return groups;
-}
+export const AGGREGATES: readonly Overload<AggregateFunction>[] = [
+  ...aggregates,
+  ...collections,
+  ...orderedSetAggregates,
+];
 
-const scalarsByName = byName(SCALAR_FUNCTIONS);
-const aggregatesByName = byName(aggregates);
-const scalarsById = new Map([...SCALAR_FUNCTIONS, ...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)].map((fn) => [fn.id, fn]));
-const aggregatesById = new Map(aggregates.map((fn) => [fn.id, fn]));
+export const TABLE_FUNCTIONS: readonly Overload<TableFunction>[] = [
+  ...tableFunctions,
+];
 
-function lookUp<Entry>(entries: ReadonlyMap<string, Entry>, id: string): Entry {
-  const entry = entries.get(id);
-  if (entry === undefined) throw new SqlError(SqlState.UndefinedFunction, `function ${id} does not exist`);
-  return entry;
-}
+const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS, [...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)], {
+  array: arrayConstructor,
+  field: fieldFunction,
+  named: (id: string, names: (string | null)[]) => withNamedArguments(functionById(id), names) as ScalarFunction,
+  quantified: quantifiedFunction,
+  row: rowConstructor,
+  single_row: singleRowFunction,
+  slice: sliceFunction,
+  subscript: subscriptFunction,
+});
+const aggregateDirectory = new Directory(AGGREGATES, [], { array: arrayOfRows });
+const tables = new Directory(TABLE_FUNCTIONS);
 
 export function functionById(id: string): ScalarFunction {
-  return lookUp(scalarsById, id);
+  return scalars.byId(id);
 }
 
 export function aggregateById(id: string): AggregateFunction {
-  return lookUp(aggregatesById, id);
+  return aggregateDirectory.byId(id);
+}
+
+export function tableFunctionById(id: string): TableFunction {
+  return tables.byId(id);
 }
 
 /** Whether a scalar function has this name. */
 export function isFunctionName(name: string): boolean {
-  return scalarsByName.has(name);
+  return scalars.named(name).length > 0;
 }
 
 export function isAggregateName(name: string): boolean {
-  return aggregatesByName.has(name);
+  return aggregateDirectory.named(name).length > 0;
+}
+
+export function isTableFunctionName(name: string): boolean {
+  return tables.named(name).length > 0;
 }
 
 /** Prints a value of the type. Unlike the cast to text, it spells true as `t`. */
@@ -82,36 +110,36 @@ export function outputFunction(type: TypeName): ScalarFunction {
   return OUTPUT_FUNCTIONS[type];
 }
 
-function resolveCall<Entry extends Signature>(
-  overloads: readonly Entry[] | undefined, name: string, types: readonly TypeName[],
-): Entry {
-  const best = bestOverloads(overloads ?? [], types);
+/** `names` are those of the arguments that have one. The result's parameters are in the order of the call. */
+export function resolveFunction(
+  name: string, argumentTypes: readonly TypeName[], names: readonly (string | undefined)[] = [],
+): ScalarFunction {
+  if (names.every((each) => each === undefined)) return scalars.resolve(name, argumentTypes);
+  const given = argumentTypes.map((_, index) => names[index] ?? null);
+  const reordered = scalars.named(name).flatMap((overload) => ('build' in overload ? [] : (withNamedArguments(overload, given) ?? [])));
+  const best = bestOverloads(reordered, argumentTypes);
   if (best.length === 1) return best[0];
-  const call = `function ${name}(${types.map((type) => typeToSql({ name: type })).join(', ')})`;
-  const advice = 'You might need to add explicit type casts.';
-  throw best.length === 0
-    ? new SqlError(SqlState.UndefinedFunction, `${call} does not exist`, {
-        hint: `No function matches the given name and argument types. ${advice}`,
-      })
-    : new SqlError(SqlState.AmbiguousFunction, `${call} is not unique`, {
-      hint: `Could not choose a best candidate function. ${advice}`,
-    });
+  const argumentList = argumentTypes.map((type, index) => (given[index] ? `${given[index]} => ` : '') + typeToSql({ name: type }));
+  throw unresolved(name, argumentList, best.length);
 }
 
-export function resolveFunction(name: string, argumentTypes: readonly TypeName[]): ScalarFunction {
-  return resolveCall(scalarsByName.get(name), name, argumentTypes);
-}
-
+/** An ordered-set aggregate takes its direct arguments, and then the value that it orders by. */
 export function resolveAggregate(name: string, argumentTypes: readonly TypeName[]): AggregateFunction {
-  return resolveCall(aggregatesByName.get(name), name, argumentTypes);
+  return aggregateDirectory.resolve(name, argumentTypes);
+}
+
+export function resolveTableFunction(name: string, argumentTypes: readonly TypeName[]): TableFunction {
+  return tables.resolve(name, argumentTypes);
 }
 
 /** One operand means a prefix operator. */
 export function resolveOperator(symbol: string, operandTypes: readonly TypeName[]): ScalarFunction {
   // An unknown operand is first taken to be of the other's type.
   const known = operandTypes.find((type) => type !== 'unknown') ?? 'unknown';
-  const exact = scalarsById.get(`${symbol}(${operandTypes.map((type) => (type === 'unknown' ? known : type)).join(',')})`);
-  const best = exact ? [exact] : bestOverloads(scalarsByName.get(symbol) ?? [], operandTypes);
+  const exact = scalars.exact(symbol, operandTypes.map((type) => (type === 'unknown' ? known : type)));
+  // `||` joins text to anything but an array.
+  const overloads = scalars.named(symbol).filter(({ parameters }) => !parameters.some((each) => each === 'any') || !operandTypes.some(elementNameOf));
+  const best = exact ? [exact] : bestOverloads(overloads, operandTypes);
   if (best.length === 1) return best[0];
   const use = operandTypes.map((type) => typeToSql({ name: type })).toSpliced(-1, 0, symbol).join(' ');
   if (best.length > 1) {
@@ -124,4 +152,22 @@ export function resolveOperator(symbol: string, operandTypes: readonly TypeName[
       ? 'No operator matches the given name and argument type. You might need to add an explicit type cast.'
       : 'No operator matches the given name and argument types. You might need to add explicit type casts.',
   });
+}
+
+/** `left operator ANY (array)` or `ALL`, for a comparison or any other operator that gives a boolean. */
+export function quantifiedFunction(quantifier: 'any' | 'all', operator: string, left: TypeName, array: TypeName): ScalarFunction {
+  const misuse = (need: string): SqlError => new SqlError(SqlState.WrongObjectType, `op ANY/ALL (array) requires ${need}`);
+  const element = array === 'unknown' ? array : elementNameOf(array);
+  if (element === undefined) throw misuse('array on right side');
+  const holds = COMPARISONS.get(operator);
+  const compared = holds && comparisonType(left, element);
+  const test = holds && compared
+    ? scalar(operator, [compared, compared], 'bool', (a: Value, b: Value) => holds(compareValues(a, b)), TOTAL)
+    : resolveOperator(operator, [left, element]);
+  const [first, second] = test.parameters as readonly TypeName[];
+  if (test.returns !== 'bool') throw misuse('operator to yield boolean');
+  if (elementNameOf(second)) {
+    throw new SqlError(SqlState.UndefinedObject, `could not find array type for data type ${typeToSql({ name: second })}`);
+  }
+  return quantified(quantifier, test, first, arrayNameOf(second));
 }

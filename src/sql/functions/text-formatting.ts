@@ -5,7 +5,7 @@ import { invalidParameter, invalidSyntax } from '../types/forms.ts';
 import { scalar, type Traits } from './define.ts';
 import type { ScalarFunction } from './function.ts';
 import { quoteIdentifier, quoteLiteral } from './quoting.ts';
-import { checkLength, TextBuilder } from './text-limits.ts';
+import { checkLength, TextBuilder } from '../types/text-limits.ts';
 
 type Printed = string | null;
 

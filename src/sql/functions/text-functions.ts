@@ -5,7 +5,7 @@ import { invalidParameter } from '../types/forms.ts';
 import { checkInt4 } from '../types/integer.ts';
 import { scalar, TOTAL, withOptional } from './define.ts';
 import type { ScalarFunction } from './function.ts';
-import { checkLength, concatenate, TextBuilder } from './text-limits.ts';
+import { checkLength, concatenate, TextBuilder } from '../types/text-limits.ts';
 
 const NOT_ASCII = /[^\0-\x7f]/;
 

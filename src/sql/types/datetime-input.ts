@@ -94,12 +94,28 @@ class Reader {
     this.context = context;
   }
 
+  /** A date before the time and a zone after it are checked, and then ignored. */
+  readTime(): number {
+    const input = trimSpace(this.text).toLowerCase().replace(/^t?(\d\d)(\d\d)(\d\d(?:\.\d+)?)?(?=$|[ +z]|-\d\d(?:$|:))/, '$1:$2:0$3');
+    if (input === 'allballs') return 0;
+    if (input === 'now') return this.now().time;
+    this.takeAll(input);
+    if (this.fields.clock === undefined) throw this.malformed();
+    if (this.numbers.length > 0 || this.fields.namedMonth !== undefined) this.days();
+    return this.time();
+  }
+
   read(): DatetimeReading {
     const input = trimSpace(this.text).toLowerCase();
-    if (input.length > MAX_LENGTH) throw this.malformed();
     if (/^[+-]?infinity$/.test(input)) return { days: input[0] === '-' ? -Infinity : Infinity, time: 0 };
     if (input === 'epoch') return { days: 0, time: 0, zone: GREENWICH };
     if (input === 'now') return this.now();
+    this.takeAll(input);
+    return { time: this.time(), days: this.days(), zone: this.fields.zone };
+  }
+
+  private takeAll(input: string): void {
+    if (input.length > MAX_LENGTH) throw this.malformed();
     for (TOKEN.lastIndex = 0; TOKEN.lastIndex < input.length; ) {
       const token = TOKEN.exec(input)?.groups;
       if (token === undefined) throw this.malformed();
@@ -110,7 +126,6 @@ class Reader {
       else if (token.offset) this.takeOffset(token.offset);
       else this.takeWord(token.word);
     }
-    return { time: this.time(), days: this.days(), zone: this.fields.zone };
   }
 
   private now(): DatetimeReading {
@@ -210,4 +225,8 @@ function fullYear(digits: string): number {
 
 export function readDatetime(text: string, sqlName: string, context: EvalContext): DatetimeReading {
   return readIso(text) ?? new Reader(text, sqlName, context).read();
+}
+
+export function readTime(text: string, context: EvalContext): number {
+  return new Reader(text, 'time', context).readTime();
 }

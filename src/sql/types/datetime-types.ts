@@ -1,5 +1,5 @@
 import { civilFromDays, yearOfEra } from './calendar.ts';
-import { readDatetime } from './datetime-input.ts';
+import { readDatetime, readTime } from './datetime-input.ts';
 import { expectSize, invalidParameter, written, zeroPad } from './forms.ts';
 import { addIntegers, divideRounding, multiplyIntegers, powerOfTen, subtractIntegers } from './integer.ts';
 import { formatOffset, toInstant, zoneNamed } from './time-zone.ts';
@@ -23,11 +23,14 @@ function formatDate(days: number, time: string): string {
   return `${zeroPad(yearOfEra(year), 4)}-${TWO_DIGITS[month]}-${TWO_DIGITS[day]}${time}${year > 0 ? '' : ' BC'}`;
 }
 
-function formatTimestamp(value: Integer, separator: string, zone: string): string {
-  if (isInfinite(value)) return formatInfinity(value);
-  const time = timeOf(value);
+function formatTime(time: number): string {
   const hour = Math.floor(time / HOUR);
-  return formatDate(dayOf(value), `${separator}${TWO_DIGITS[hour]}:${formatMinutes(time - hour * HOUR)}${zone}`);
+  return `${TWO_DIGITS[hour]}:${formatMinutes(time - hour * HOUR)}`;
+}
+
+export function formatTimestamp(value: Integer, separator: string, zone: string): string {
+  if (isInfinite(value)) return formatInfinity(value);
+  return formatDate(dayOf(value), `${separator}${formatTime(timeOf(value))}${zone}`);
 }
 
 function formatDateAlone(value: number): string {
@@ -75,6 +78,24 @@ export const dateType: TypeDefinition = {
   encodeBinary: (value: number) =>
     written(4, (bytes) => bytes.writeInt32BE(Math.max(~MAX_INT4, Math.min(value - WIRE_EPOCH_DAYS, MAX_INT4)))),
   toJson: (value: number) => `"${formatDateAlone(value)}"`,
+};
+
+export const timeType: TypeDefinition = {
+  name: 'time',
+  sqlName: 'time without time zone',
+  oid: 1083,
+  size: 8,
+  category: 'datetime',
+  parse: readTime,
+  format: formatTime,
+  decodeBinary(bytes: Buffer): number {
+    const time = Number(expectSize(bytes, 8).readBigInt64BE());
+    if (time >= 0 && time <= DAY) return time;
+    throw datetimeOverflow('time out of range');
+  },
+  encodeBinary: (value: number) => written(8, (bytes) => bytes.writeBigInt64BE(BigInt(value))),
+  toJson: (value: number) => `"${formatTime(value)}"`,
+  applyModifier: roundMicros,
 };
 
 export const timestampType: TypeDefinition = {

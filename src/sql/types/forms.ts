@@ -9,7 +9,7 @@ export function invalidParameter(message: string): SqlError {
   return new SqlError(SqlState.InvalidParameterValue, message);
 }
 
-const isSpace = (code: number): boolean => code === 32 || (code >= 9 && code <= 13);
+export const isSpace = (code: number): boolean => code === 32 || (code >= 9 && code <= 13);
 
 /** Unlike `trim`, removes only ASCII white space. */
 export function trimSpace(text: string): string {
@@ -40,4 +40,17 @@ export function written(size: number, write: (bytes: Buffer) => unknown): Buffer
 export function roundHalfEven(value: number): number {
   const rounded = Math.round(value);
   return rounded - value === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
+}
+
+export function invalidBinaryForm(message: string): SqlError {
+  return new SqlError(SqlState.InvalidBinaryRepresentation, message);
+}
+
+export function int32s(values: readonly number[]): Buffer {
+  return Buffer.from(Int32Array.from(values).buffer).swap32();
+}
+
+/** An element or a field in binary form: its length, or −1 for NULL, and its bytes. */
+export function lengthPrefixed(bytes: Buffer | null): Buffer[] {
+  return bytes === null ? [int32s([-1])] : [int32s([bytes.length]), bytes];
 }

@@ -1,4 +1,5 @@
 import { canonicalValue } from './compare.ts';
+import { Composite, type JsonNode, JsonObject } from './composite.ts';
 import { Decimal, type Row, type Value } from './value.ts';
 
 // These decide which key group a key is stored under, so they never change.
@@ -16,7 +17,7 @@ function mixText(hash: number, text: string): number {
   return mix(hash, text.length);
 }
 
-function mixValue(hash: number, value: Value): number {
+function mixValue(hash: number, value: Value | JsonNode): number {
   if (typeof value === 'number') {
     if ((value | 0) === value || Number.isNaN(value)) return mix(hash, value | 0);
     doubles[0] = value;
@@ -25,6 +26,11 @@ function mixValue(hash: number, value: Value): number {
   if (typeof value === 'string') return mixText(hash, value);
   if (value === null || typeof value === 'boolean') return mix(hash, value === null ? 0x5bd1e995 : Number(value));
   if (typeof value === 'bigint') return mixText(hash, value.toString(36));
+  if (value instanceof Composite) {
+    if (value instanceof JsonObject) for (const key of value.keys) hash = mixText(hash, key);
+    for (const item of value.items) hash = mixValue(hash, item);
+    return mix(hash, value.items.length);
+  }
   const canonical = canonicalValue(value);
   return canonical instanceof Decimal ? mixValue(mix(hash, canonical.scale), canonical.unscaled) : mixValue(hash, canonical);
 }

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { SqlError, SqlState } from '../errors.ts';
-import { offsetAfter } from './code-points.ts';
+import { characterCount, offsetAfter } from './code-points.ts';
+import { PaddedText } from './composite.ts';
 import { invalidParameter } from './forms.ts';
 import type { TypeDefinition } from './type.ts';
 
@@ -19,11 +20,11 @@ function parseText(text: string): string {
   return text;
 }
 
-export function varcharModifier(modifiers: readonly number[]): number {
+export function lengthModifier(modifiers: readonly number[], type: 'varchar' | 'char'): number {
   const [length] = modifiers;
   if (modifiers.length > 1) throw invalidParameter('invalid type modifier');
-  if (length < 1) throw invalidParameter('length for type varchar must be at least 1');
-  if (length > MAX_VARCHAR_LENGTH) throw invalidParameter(`length for type varchar cannot exceed ${MAX_VARCHAR_LENGTH}`);
+  if (length < 1) throw invalidParameter(`length for type ${type} must be at least 1`);
+  if (length > MAX_VARCHAR_LENGTH) throw invalidParameter(`length for type ${type} cannot exceed ${MAX_VARCHAR_LENGTH}`);
   return length + 4;
 }
 
@@ -53,6 +54,33 @@ export const varcharType: TypeDefinition = {
     if (end === value.length) return value;
     if (explicit || !/[^ ]/.test(value.slice(end))) return value.slice(0, end);
     throw new SqlError(SqlState.StringDataRightTruncation, `value too long for type character varying(${modifier - 4})`);
+  },
+};
+
+export function toPadded(text: string): PaddedText {
+  let end = text.length;
+  while (text.charCodeAt(end - 1) === 32) end--;
+  return new PaddedText(text.slice(0, end), text.length - end);
+}
+
+export const withPadding = ({ text, padding }: PaddedText): string => text + ' '.repeat(padding);
+
+export const bpcharType: TypeDefinition = {
+  name: 'bpchar',
+  sqlName: 'character',
+  oid: 1042,
+  size: -1,
+  category: 'string',
+  parse: (text) => toPadded(parseText(text)),
+  format: withPadding,
+  decodeBinary: (bytes) => toPadded(textType.decodeBinary(bytes) as string),
+  encodeBinary: (value: PaddedText) => Buffer.from(withPadding(value)),
+  toJson: (value: PaddedText) => JSON.stringify(withPadding(value)),
+  applyModifier({ text }: PaddedText, modifier: number, explicit: boolean): PaddedText {
+    const room = modifier - 4 - characterCount(text);
+    if (room >= 0) return new PaddedText(text, room);
+    if (explicit) return toPadded(text.slice(0, offsetAfter(text, modifier - 4)));
+    throw new SqlError(SqlState.StringDataRightTruncation, `value too long for type character(${modifier - 4})`);
   },
 };
 

@@ -1,7 +1,7 @@
 import type { Value } from './value.ts';
 
-/** PostgreSQL's internal names. `unknown` is a quoted literal, NULL or parameter that has yet to be given a type. */
-export type TypeName =
+/** PostgreSQL's internal names for the types that an array can hold. */
+export type ElementName =
   | 'bool'
   | 'int2'
   | 'int4'
@@ -11,16 +11,27 @@ export type TypeName =
   | 'float8'
   | 'text'
   | 'varchar'
+  | 'bpchar'
+  | 'bytea'
+  | 'uuid'
   | 'date'
+  | 'time'
   | 'timestamp'
   | 'timestamptz'
   | 'interval'
-  | 'unknown';
+  | 'json'
+  | 'jsonb'
+  | 'record';
+
+/** `unknown` is a quoted literal, NULL or parameter that has yet to be given a type. */
+export type TypeName = ElementName | `${ElementName}[]` | 'unknown';
 
 export interface DataType {
   readonly name: TypeName;
-  /** PostgreSQL's typmod, encoded as on the wire. */
+  /** PostgreSQL's typmod, encoded as on the wire. An array's applies to its elements. */
   readonly modifier?: number;
+  /** Of a record, or of an array's records, where the binder knows them. */
+  readonly fields?: readonly { readonly name: string; readonly type: DataType }[];
 }
 
 /** All that an expression, or the reading and printing of a value, may know of the world. */
@@ -43,13 +54,15 @@ export interface TypeDefinition {
   readonly oid: number;
   /** Bytes on the wire, or −1 if that varies. */
   readonly size: number;
-  readonly category: 'boolean' | 'number' | 'string' | 'datetime' | 'timespan' | 'unknown';
+  readonly category: 'boolean' | 'number' | 'string' | 'datetime' | 'timespan' | 'array' | 'record' | 'other' | 'unknown';
   parse(text: string, context: EvalContext): Value;
   format(value: Value, context: EvalContext): string;
   decodeBinary(bytes: Buffer): Value;
   encodeBinary(value: Value): Buffer;
-  /** JSON text. `parse` reads the contents of a JSON string made here. */
+  /** JSON text. Unless there is a `fromJson`, `parse` reads the contents of a JSON string made here. */
   toJson(value: Value): string;
+  /** Reads the text of any JSON value but null, for a type that JSON holds as itself. */
+  fromJson?(text: string, context: EvalContext): Value;
   /** Rounds or checks a value for a typmod. Only an explicit cast may cut text short. */
   applyModifier?(value: Value, modifier: number, explicit: boolean): Value;
 }

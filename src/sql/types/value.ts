@@ -1,3 +1,5 @@
+import type { Jsonb, PaddedText, SqlArray, SqlRecord } from './composite.ts';
+
 /** A whole number: a `number` within ±(2^53 − 1) and a `bigint` only beyond, so `===` is equality. Never −0. */
 export type Integer = number | bigint;
 
@@ -34,8 +36,11 @@ export class Interval {
  * | date | days since 1970, or ±Infinity |
  * | timestamp, timestamptz | `Integer` microseconds since 1970, or ±Infinity |
  * | text, varchar | a well-formed `string` without NUL |
+ * | time | microseconds since midnight |
+ * | uuid, json | a `string`: the text form |
+ * | bytea | a `string` of one character, U+0000 to U+00FF, for each byte |
  */
-export type Value = null | boolean | number | bigint | string | Decimal | Interval;
+export type Value = null | boolean | number | bigint | string | Decimal | Interval | PaddedText | Jsonb | SqlArray | SqlRecord;
 
 export type Row = readonly Value[];
 

@@ -1,3 +1,4 @@
+import { bytesOf } from '../../sql/types/composite.ts';
 import type { Row, Value } from '../../sql/types/value.ts';
 
 /** What state can hold. */
@@ -19,10 +20,7 @@ export function detachRow(row: Row): Value[] {
 
 /** Roughly the heap bytes that a value takes, with the slot that points to it. */
 export function heapBytes(value: Stored): number {
-  if (typeof value === 'number') return (value | 0) === value ? 8 : 24;
-  if (typeof value === 'string') return value.length + (value.length < SHORTEST_SLICE ? 28 : 60);
-  if (value === null || typeof value === 'boolean') return 8;
-  if (!Array.isArray(value)) return 72;
+  if (!Array.isArray(value)) return bytesOf(value as Value);
   let bytes = 56;
   for (const item of value as readonly Stored[]) bytes += heapBytes(item);
   return bytes;

@@ -33,3 +33,9 @@ export class TextBuilder {
     return this.text + this.pieces.join('');
   }
 }
+
+export function joinTexts<Item>(items: readonly Item[], separator: string, print: (item: Item, index: number) => string): string {
+  const output = new TextBuilder();
+  for (let index = 0; index < items.length; index++) output.add((index > 0 ? separator : '') + print(items[index], index));
+  return output.finish();
+}

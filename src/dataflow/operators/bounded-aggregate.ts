@@ -1,52 +1,96 @@
 import type { Aggregate } from '../../sql/plan/plan.ts';
 import type { OrderedMap } from '../../storage/state/ordered-map.ts';
 import type { Batch } from '../batch/batch.ts';
+import { BATCH_ROWS } from '../batch/batches-of.ts';
 import type { Locate } from './aggregation/accumulate.ts';
 import { Aggregator } from './aggregation/aggregator.ts';
 import type { Group } from './aggregation/group.ts';
 import type { Partial } from './aggregation/partial.ts';
 import { Staging } from './aggregation/staging.ts';
 import { Emitter, type Result } from './emitter.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
+import type { Operator, OperatorContext, OperatorKind, Receiver, Work } from './operator.ts';
 
-/** GROUP BY over an input that ends: each group is emitted once, at the end. Groups spill with the rest of the state. */
+/** What staging may hold, about 100 MB, in units of one value in a bag. */
+const MOST_STAGED = 1_500_000;
+const PER_GROUP = 4;
+const PER_CALL = 0.5;
+
+/**
+ * GROUP BY over an input that ends: each group is emitted once, at the end, straight from staging if they all fit there.
+ * Otherwise they are folded into state, which spills.
+ */
 class BoundedAggregate implements Operator, Receiver {
   readonly inputs = [this];
+  readonly #context: OperatorContext;
   readonly #aggregator: Aggregator;
   readonly #groups: OrderedMap<Group>;
   readonly #emitter: Emitter;
+  readonly #isGlobal: boolean;
+  readonly #groupSize: number;
+  readonly #baggedCalls: number;
   readonly #staging = new Staging<Partial>(() => this.#aggregator.newPartial());
   readonly #locate: Locate = (key) => this.#staging.find(key);
+  /** No fewer than the values in the staged bags, which are counted only when this seems too many. */
+  #bagged = 0;
 
   constructor(node: Aggregate, context: OperatorContext) {
+    this.#context = context;
     this.#aggregator = new Aggregator(node, context);
     this.#groups = context.state.orderedMap(0);
     this.#emitter = new Emitter(context, node.columns);
-    if (node.keys.length === 0) this.#staging.find([]);
+    this.#isGlobal = node.keys.length === 0;
+    this.#groupSize = PER_GROUP + PER_CALL * node.calls.length;
+    this.#baggedCalls = this.#aggregator.baggedCalls;
+    if (this.#isGlobal) this.#staging.find([]);
   }
 
   push(batch: Batch): void {
-    this.#aggregator.accumulate(batch, this.#locate);
-    if (this.#staging.isFull) this.#fold();
+    const only = this.#isGlobal ? this.#staging.find([]) : undefined;
+    this.#aggregator.accumulate(batch, only ? (): Partial => only : this.#locate);
+    this.#bagged += batch.length * this.#baggedCalls;
+    const room = MOST_STAGED - this.#staging.items.length * this.#groupSize;
+    if (this.#bagged <= room) return;
+    this.#bagged = 0;
+    for (const { item: partial } of this.#staging.items) for (const bag of partial.bags ?? []) this.#bagged += bag?.size ?? 0;
+    if (this.#bagged > room - MOST_STAGED / 8) this.#context.defer(this.#fold());
   }
 
   advance(): void {}
 
-  drain(): Iterable<void> {
-    this.#fold();
-    return this.#emitter.drain(this.#results());
+  *drain(): Work {
+    if (this.#groups.size > 0) {
+      yield* this.#fold();
+      yield* this.#emitter.drain(this.#results());
+      return;
+    }
+    let done = 0;
+    for (const { key, item: partial } of this.#staging.takeInOrder()) {
+      this.#emitter.emit(yield* this.#aggregator.resultOfPartial(partial, key), 1);
+      if (++done % BATCH_ROWS === 0) yield;
+    }
+    this.#emitter.flush();
   }
 
   *#results(): Iterable<Result> {
     for (const [key, group] of this.#groups.entries()) yield this.#aggregator.result(group, key, []);
   }
 
-  #fold(): void {
+  *#fold(): Work {
+    let done = 0;
+    this.#bagged = 0;
     for (const { key, item: partial } of this.#staging.take()) {
-      const stored = this.#groups.modify(key);
-      const group = stored ?? this.#aggregator.newGroup(key);
-      this.#aggregator.fold(group, partial);
-      if (!stored) this.#groups.set(key, group);
+      let group = this.#groups.modify(key);
+      if (!group) this.#groups.set(key, (group = this.#aggregator.newGroup(key)));
+      this.#aggregator.combine(group, partial.group);
+      for (const [call, bag] of partial.bags?.entries() ?? []) {
+        for (const [values, weight] of bag ?? []) {
+          this.#aggregator.addToBag(group, call, values, weight);
+          if (++done % BATCH_ROWS !== 0) continue;
+          yield;
+          group = this.#groups.modify(key) as Group;
+        }
+      }
+      if (++done % BATCH_ROWS === 0) yield;
     }
   }
 }

@@ -24,6 +24,7 @@ export const limit: OperatorKind<Sort> = {
   layout: 1,
   partitioning: () => 'single',
   blocks: () => false,
-  accepts: (node, mode): node is Sort => node.kind === 'sort' && mode === 'bounded' && (node.keys.length === 0 || node.limit === 0),
+  accepts: (node, mode): node is Sort =>
+    node.kind === 'sort' && mode === 'bounded' && (node.limit === 0 || (node.keys.length === 0 && !node.withTies && !node.partitionBy)),
   create,
 };

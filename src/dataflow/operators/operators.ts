@@ -1,10 +1,12 @@
 import { assignSessions } from './assign-sessions.ts';
 import { assignWindows } from './assign-windows.ts';
 import { boundedAggregate } from './bounded-aggregate.ts';
+import { boundedOver } from './bounded-over.ts';
 import { chain } from './chain.ts';
 import { groupAggregate } from './group-aggregate.ts';
 import { limit } from './limit.ts';
 import type { OperatorKind } from './operator.ts';
+import { over } from './over.ts';
 import { sessionAggregate } from './session-aggregate.ts';
 import { sort } from './sort.ts';
 import { topN } from './top-n.ts';
@@ -24,4 +26,6 @@ export const OPERATORS: readonly OperatorKind[] = [
   limit,
   sort,
   topN,
+  over,
+  boundedOver,
 ];

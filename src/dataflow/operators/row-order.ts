@@ -1,26 +1,44 @@
 import type { OrderKey } from '../../sql/plan/command.ts';
-import type { Sort } from '../../sql/plan/plan.ts';
-import { compareRowsExactly, compareValues } from '../../sql/types/compare.ts';
-import type { Row } from '../../sql/types/value.ts';
+import type { ColumnId } from '../../sql/plan/expression.ts';
+import type { PlanColumn, SortKey } from '../../sql/plan/plan.ts';
+import { compareValues } from '../../sql/types/compare.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
+import { compile } from '../codegen/compile.ts';
 import { indexOfColumn } from '../codegen/row-loop.ts';
 
 export type RowOrder = (a: Row, b: Row) => number;
 
-export function orderBy(keys: readonly OrderKey[]): RowOrder {
-  return (a, b) => {
-    for (let i = 0; i < keys.length; i++) {
-      const { column, descending, nullsFirst } = keys[i];
-      const order = compareValues(a[column], b[column]);
-      if (order === 0) continue;
-      const isReversed = a[column] === null || b[column] === null ? nullsFirst : descending;
-      return isReversed ? -order : order;
-    }
-    return 0;
-  };
+const allTie: RowOrder = () => 0;
+
+/** Generates the comparison, since a sort spends most of its time there. `onTie` orders the rows that `keys` do not. */
+export function orderBy(keys: readonly OrderKey[], onTie: RowOrder = allTie): RowOrder {
+  const steps = keys.map(({ column, descending, nullsFirst }) => {
+    const [less, nullIsLess] = [descending ? 1 : -1, nullsFirst ? -1 : 1];
+    return `if ((x = a[${column}]) !== (y = b[${column}])) {
+      if (typeof x === 'number' && typeof y === 'number') { if (x < y) return ${less}; if (x > y) return ${-less}; }
+      if (x === null) return ${nullIsLess};
+      if (y === null) return ${-nullIsLess};
+      if ((x = compareValues(x, y)) !== 0) return x < 0 ? ${less} : ${-less};
+    }`;
+  });
+  return compile(`return function order(a, b) { let x, y; ${steps.join('\n')} return onTie(a, b); };`, { compareValues, onTie });
 }
 
-/** Where rows are cut off the order is total, so that a view and an ad-hoc query keep the same ones. */
-export function orderOf(node: Sort): RowOrder {
-  const byKeys = orderBy(node.keys.map((key) => ({ ...key, column: indexOfColumn(node.columns, key.column) })));
-  return node.limit === undefined && node.offset === 0 ? byKeys : (a, b) => byKeys(a, b) || compareRowsExactly(a, b);
+/** The order of two values of one key. */
+export function compareBy({ descending, nullsFirst }: OrderKey, a: Value, b: Value): number {
+  const order = compareValues(a, b);
+  return (a === null || b === null ? nullsFirst : descending) ? -order : order;
+}
+
+export function ascending(column: number): OrderKey {
+  return { column, descending: false, nullsFirst: false };
+}
+
+/** The keys, with their columns as places in a row. */
+export function placeKeys(keys: readonly SortKey[], columns: readonly PlanColumn[]): OrderKey[] {
+  return keys.map((key) => ({ ...key, column: indexOfColumn(columns, key.column) }));
+}
+
+export function placePartition(partitionBy: readonly ColumnId[], columns: readonly PlanColumn[]): OrderKey[] {
+  return partitionBy.map((id) => ascending(indexOfColumn(columns, id)));
 }

@@ -1,52 +1,105 @@
+import type { OrderKey } from '../../sql/plan/command.ts';
 import type { Sort } from '../../sql/plan/plan.ts';
-import type { Row } from '../../sql/types/value.ts';
-import { detachRow } from '../../storage/state/stored.ts';
+import { compareRowsExactly } from '../../sql/types/compare.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
 import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
+import { Staging } from './aggregation/staging.ts';
 import { Emitter } from './emitter.ts';
 import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
-import { orderOf, type RowOrder } from './row-order.ts';
+import { Leaders, type Wanted } from './ranking/leaders.ts';
+import { compareBy, orderBy, placeKeys, placePartition } from './row-order.ts';
 
-/** Sorts a bounded input in memory. With a limit it holds at most twice the rows that it needs, and a batch. */
+/** The rows whose `key` is no later than `limit`. */
+function rowsThrough(key: OrderKey, values: ArrayLike<Value>, limit: Value): number[] {
+  const rows: number[] = [];
+  const sign = key.descending ? -1 : 1;
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
+    if (typeof value === 'number' && typeof limit === 'number' && sign * value > sign * limit) continue;
+    if (compareBy(key, value, limit) <= 0) rows.push(i);
+  }
+  return rows;
+}
+
+/** Sorts a bounded input in memory, or takes the first rows of each of its partitions. */
 class Sorter implements Operator, Receiver {
   readonly inputs = [this];
-  readonly #node: Sort;
-  readonly #context: OperatorContext;
-  readonly #order: RowOrder;
-  readonly #needed: number;
-  readonly #rows: Row[] = [];
-  /** Enough rows come before this one, so no row after it can matter. */
-  #worst: Row | undefined;
+  readonly #offset: number;
+  readonly #keys: readonly OrderKey[];
+  readonly #partitionColumns: readonly number[];
+  readonly #wanted: Wanted;
+  readonly #partitions = new Staging(() => new Leaders(this.#wanted));
+  readonly #emitter: Emitter;
+  /** Only if the input comes in order. */
+  readonly #stopInput: (() => void) | undefined;
+  #seen = 0;
+  /** Of an input that comes in order, the row that met the limit. */
+  #edge: Row | undefined;
 
-  constructor(node: Sort, context: OperatorContext) {
-    this.#node = node;
-    this.#context = context;
-    this.#order = orderOf(node);
-    this.#needed = node.offset + (node.limit ?? Infinity);
+  constructor({ keys, columns, offset, limit, withTies, partitionBy = [], presorted }: Sort, context: OperatorContext) {
+    this.#stopInput = presorted ? (): void => context.stopInputs() : undefined;
+    this.#offset = offset;
+    this.#keys = placeKeys(keys, columns);
+    this.#partitionColumns = placePartition(partitionBy, columns).map(({ column }) => column);
+    // Where rows are cut off the order is total, so that a view and an ad-hoc query keep the same ones.
+    const order = orderBy(this.#keys, limit === undefined && offset === 0 ? undefined : compareRowsExactly);
+    this.#wanted = { order, count: offset + (limit ?? Infinity), ties: withTies ? orderBy(this.#keys) : undefined };
+    this.#emitter = new Emitter(context, columns);
   }
 
   push(batch: Batch): void {
-    const rows = this.#rows;
-    for (const row of batch.rows()) {
-      if (!this.#worst) rows.push(row);
-      else if (this.#order(row, this.#worst) < 0) rows.push(detachRow(row));
+    const columns = this.#partitionColumns;
+    if (columns.length === 0) {
+      const leaders = this.#partitions.find([]);
+      for (const row of this.#contenders(batch, leaders.worst).rows()) leaders.add(row);
+      if (this.#stopInput && this.#passesLimit(batch)) this.#stopInput();
+    } else {
+      for (const row of batch.rows()) this.#partitions.findBy(row, columns).add(row);
     }
-    if (rows.length < Math.max(BATCH_ROWS, 2 * this.#needed)) return;
-    rows.sort(this.#order).length = this.#needed;
-    this.#worst = rows.at(-1);
   }
 
   advance(): void {}
 
-  drain(): Iterable<void> {
-    return new Emitter(this.#context, this.#node.columns).drain(this.#rows.sort(this.#order).slice(this.#node.offset, this.#needed));
+  *drain(): Iterable<void> {
+    let seen = 0;
+    for (const { item: leaders } of this.#partitions.takeInOrder()) {
+      const rows = yield* leaders.sorted();
+      for (let i = this.#offset; i < rows.length; i++) {
+        this.#emitter.emit(rows[i], 1);
+        if (++seen % BATCH_ROWS === 0) yield;
+      }
+    }
+    this.#emitter.flush();
+  }
+
+  #passesLimit(batch: Batch): boolean {
+    const { count, ties } = this.#wanted;
+    const edgeAt = count - 1 - this.#seen;
+    this.#seen += batch.length;
+    if (edgeAt >= 0 && edgeAt < batch.length) this.#edge = batch.row(edgeAt);
+    return this.#edge !== undefined && batch.length > 0 && ties?.(batch.row(batch.length - 1), this.#edge) !== 0;
+  }
+
+  /** Weeds by the first key alone, so that most rows are never built and their other columns never read. */
+  #contenders(batch: Batch, worst: Row | undefined): Batch {
+    const { count } = this.#wanted;
+    const key = this.#keys.at(0);
+    if (!key || (!worst && batch.length <= 4 * count)) return batch;
+    const values = batch.columns[key.column].values();
+    let rows = worst ? rowsThrough(key, values, worst[key.column]) : Array.from(values, (_, i) => i);
+    // An input in the opposite order beats the worst with every row.
+    if (rows.length > 4 * count) {
+      rows = rowsThrough(key, values, values[rows.toSorted((a, b) => compareBy(key, values[a], values[b]))[count - 1]]);
+    }
+    return batch.select(Uint32Array.from(rows));
   }
 }
 
 export const sort: OperatorKind<Sort> = {
   name: 'Sort',
   layout: 1,
-  partitioning: () => 'single',
+  partitioning: (node) => (node.partitionBy?.length ? 'hash' : 'single'),
   blocks: () => true,
   accepts: (node, mode): node is Sort => node.kind === 'sort' && mode === 'bounded',
   create: (node, context) => new Sorter(node, context),

@@ -1,109 +1,66 @@
 import type { Sort } from '../../sql/plan/plan.ts';
 import type { Row } from '../../sql/types/value.ts';
+import type { MapState } from '../../storage/state/keyed-state.ts';
 import type { OrderedMap } from '../../storage/state/ordered-map.ts';
 import type { ValueState } from '../../storage/state/state-space.ts';
 import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { ChangeSet } from '../batch/change-set.ts';
+import { Staging } from './aggregation/staging.ts';
 import { Emitter } from './emitter.ts';
 import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
-import { orderOf } from './row-order.ts';
+import { type Cut, emptyCut, Prefix } from './ranking/prefix.ts';
+import { Ranking } from './ranking/ranking.ts';
 
-/** A prefix holds every copy of the rows before `edge`, and `taken` copies of `edge`: `count` rows in all. */
-type Cut = readonly [edge: Row | null, taken: number, count: number];
-
-/** Follows the first `length` rows of a sorted multiset, at a cost in proportion to the rows that enter and leave. */
-class Prefix {
-  readonly #rows: OrderedMap<number>;
-  readonly #length: number;
-  readonly #cut: ValueState<Cut>;
-  readonly #emit: (row: Row, weight: number) => void;
-
-  constructor(rows: OrderedMap<number>, length: number, cut: ValueState<Cut>, emit: (row: Row, weight: number) => void) {
-    this.#rows = rows;
-    this.#length = length;
-    this.#cut = cut;
-    this.#emit = emit;
-  }
-
-  /** The last row, if the prefix is full. */
-  get edge(): Row | null {
-    const [edge, , count] = this.#cut.get();
-    return count >= this.#length ? edge : null;
-  }
-
-  /** The multiset now has `copies` of `row`, having gained `weight`. */
-  changed(row: Row, weight: number, copies: number): void {
-    const [edge, taken, count] = this.#cut.get();
-    const order = edge ? this.#rows.compare(row, edge) : 1;
-    const gained = order < 0 ? weight : order === 0 ? Math.min(0, copies - taken) : 0;
-    if (gained === 0) return;
-    this.#emit(row, gained);
-    this.#cut.set([edge, order === 0 ? copies : taken, count + gained]);
-  }
-
-  /** Moves the edge until the prefix has its length, or every row. */
-  settle(): void {
-    let [edge, taken, count] = this.#cut.get();
-    while (count !== this.#length) {
-      const spare = edge ? (this.#rows.get(edge) ?? 0) - taken : 0;
-      const gained = Math.max(-taken, Math.min(spare, this.#length - count));
-      if (edge && gained !== 0) {
-        this.#emit(edge, gained);
-        taken += gained;
-        count += gained;
-        continue;
-      }
-      const from = edge ? { probe: edge, inclusive: false } : undefined;
-      const neighbour = count < this.#length ? this.#rows.first(from) : this.#rows.last(from);
-      if (!neighbour) break;
-      [edge, taken] = [neighbour[0], count < this.#length ? 0 : neighbour[1]];
-    }
-    this.#cut.set([edge, taken, count]);
-  }
-}
+type Change = readonly [key: Row, weight: number];
 
 /**
- * Keeps ORDER BY … LIMIT … OFFSET current, as the difference of two prefixes.
- * State: every input row, or for an append-only input only those up to the limit.
+ * Keeps ORDER BY … LIMIT … OFFSET current in each partition, as the difference of two prefixes.
+ * State: every input row, or for an append-only input only those up to the limit; and two cuts for each partition with rows.
  */
 class TopN implements Operator, Receiver {
   readonly inputs = [this];
+  readonly #ranking: Ranking;
   readonly #rows: OrderedMap<number>;
+  readonly #cuts: MapState<[kept: Cut, skipped: Cut]>;
+  /** Absent if ties go by value. */
+  readonly #arrivals: ValueState<number> | undefined;
   readonly #kept: Prefix;
   readonly #skipped: Prefix;
   readonly #emitter: Emitter;
   readonly #isAppendOnly: boolean;
   readonly #isEmpty: boolean;
+  /** The most rows of one batch that can enter a partition for good. */
+  readonly #mostEntering: number;
   #changes = new ChangeSet();
 
   constructor(node: Sort, context: OperatorContext) {
-    const { state } = context;
-    const start: Cut = [null, 0, 0];
-    this.#rows = state.orderedMap(0, orderOf(node));
-    this.#kept = new Prefix(this.#rows, node.offset + (node.limit ?? Infinity), state.value(1, start), (row, weight) => this.#changes.add(row, weight));
-    this.#skipped = new Prefix(this.#rows, node.offset, state.value(2, start), (row, weight) => this.#changes.add(row, -weight));
+    const { state, inputFacts: [facts] } = context;
+    const { offset, limit = Infinity, withTies = false, partitionBy } = node;
+    const byArrival = facts.appendOnly && partitionBy !== undefined;
+    this.#ranking = new Ranking(node.columns, partitionBy ?? [], node.keys, byArrival ? facts : undefined);
+    this.#rows = state.orderedMap(0, this.#ranking.compare);
+    this.#cuts = state.map(1);
+    this.#arrivals = byArrival ? state.value<number>(2, 0) : undefined;
+    this.#kept = new Prefix(this.#rows, offset + limit, withTies, (key, weight) => this.#changes.add(key.slice(0, -1), weight));
+    this.#skipped = new Prefix(this.#rows, offset, false, (key, weight) => this.#changes.add(key.slice(0, -1), -weight));
     this.#emitter = new Emitter(context, node.columns);
-    this.#isAppendOnly = context.inputFacts[0].appendOnly;
-    this.#isEmpty = node.limit === 0;
+    this.#isAppendOnly = facts.appendOnly;
+    this.#isEmpty = limit === 0;
+    this.#mostEntering = facts.appendOnly && !withTies ? offset + limit : Infinity;
   }
 
   push(batch: Batch): void {
     if (this.#isEmpty) return;
-    const rows = this.#rows;
-    const worst = this.#isAppendOnly ? this.#kept.edge : null;
-    for (const [i, row] of batch.rows().entries()) {
-      if (worst && rows.compare(row, worst) > 0) continue;
-      const weight = batch.weight(i);
-      const copies = (rows.get(row) ?? 0) + weight;
-      if (copies === 0) rows.delete(row);
-      else rows.set(row, copies);
-      this.#kept.changed(row, weight, copies);
-      this.#skipped.changed(row, weight, copies);
+    const { partitionColumns } = this.#ranking;
+    const staging = new Staging<Change[]>(() => []);
+    const arrived = this.#arrivals?.get();
+    for (const [i, key] of batch.rows().entries()) {
+      key.push(arrived === undefined ? 0 : arrived + i);
+      staging.findBy(key, partitionColumns).push([key, batch.weight(i)]);
     }
-    this.#kept.settle();
-    this.#skipped.settle();
-    if (this.#isAppendOnly) this.#forgetPastLimit();
+    this.#arrivals?.set((arrived ?? 0) + batch.length);
+    for (const { key, item: changes } of staging.take()) this.#apply(key, changes);
     if (this.#changes.size > 8 * BATCH_ROWS) this.finishStep();
   }
 
@@ -115,17 +72,44 @@ class TopN implements Operator, Receiver {
     this.#changes = new ChangeSet();
   }
 
-  #forgetPastLimit(): void {
-    const { edge } = this.#kept;
-    if (!edge) return;
-    for (let last = this.#rows.last(); last && this.#rows.compare(last[0], edge) > 0; last = this.#rows.last()) this.#rows.delete(last[0]);
+  #apply(partition: Row, staged: Change[]): void {
+    const rows = this.#rows;
+    const stored = this.#cuts.get(partition);
+    const changes = this.#isAppendOnly ? this.#contenders(staged, stored && this.#kept.limitOf(stored[0])) : staged;
+    if (changes.length === 0) return;
+    const [kept, skipped] = stored ? stored.map((cut): Cut => [...cut]) : [emptyCut(), emptyCut()];
+    for (const [key, weight] of changes) {
+      const copies = (this.#arrivals ? 0 : (rows.get(key) ?? 0)) + weight;
+      if (copies === 0) rows.delete(key);
+      else rows.set(key, copies);
+      this.#kept.changed(kept, key, weight, copies);
+      this.#skipped.changed(skipped, key, weight, copies);
+    }
+    this.#kept.settle(kept, changes[0][0]);
+    this.#skipped.settle(skipped, changes[0][0]);
+    if (kept[2] === 0) this.#cuts.delete(partition);
+    else this.#cuts.set(partition, [kept, skipped]);
+    const limit = this.#isAppendOnly ? this.#kept.limitOf(kept) : undefined;
+    if (limit) this.#forgetPast(limit);
+  }
+
+  /** Of rows that will never be taken back, those that may get within the limit. */
+  #contenders(changes: Change[], limit: Row | undefined): Change[] {
+    const { compare } = this.#ranking;
+    const better = limit ? changes.filter(([key]) => compare(limit, key) >= 0) : changes;
+    return better.length > this.#mostEntering ? better.toSorted((a, b) => compare(a[0], b[0])).slice(0, this.#mostEntering) : better;
+  }
+
+  #forgetPast(limit: Row): void {
+    const from = { probe: limit, inclusive: false };
+    for (let next; (next = this.#rows.first(from)) && this.#ranking.byPartition(limit, next[0]) === 0; ) this.#rows.delete(next[0]);
   }
 }
 
 export const topN: OperatorKind<Sort> = {
   name: 'TopN',
-  layout: 1,
-  partitioning: () => 'single',
+  layout: 2,
+  partitioning: (node) => (node.partitionBy?.length ? 'hash' : 'single'),
   blocks: () => false,
   accepts: (node, mode): node is Sort => node.kind === 'sort' && mode === 'continuous',
   create: (node, context) => new TopN(node, context),

@@ -2,36 +2,61 @@ import type { Expression } from '../../../sql/plan/expression.ts';
 import type { PlanColumn } from '../../../sql/plan/plan.ts';
 import { compareExactly } from '../../../sql/types/compare.ts';
 import type { EvalContext } from '../../../sql/types/type.ts';
-import type { Value } from '../../../sql/types/value.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
+import type { ExpressionWriter } from '../../codegen/expression-writer.ts';
 import { type CompiledLoop, RowLoop } from '../../codegen/row-loop.ts';
+import { collectedBy } from './collector.ts';
 import { type Measure, ROWS } from './group.ts';
 import type { Partial } from './partial.ts';
 
 /** Finds the partial for a row. `key` holds its keys, and is used again for the next row. */
 export type Locate = (key: Value[], row: number) => Partial;
 
+export interface Accumulation {
+  readonly locate: Locate;
+  /** The arrival number of the batch's first row. */
+  readonly arrived: number;
+}
+
+const unlessAnyNull = (values: Row): Row | null => (values.includes(null) ? null : values);
+
+/** Code for what a row gives a measure, which is NULL if it gives nothing. */
+function writeArgument(writer: ExpressionWriter, measure: Measure): string {
+  const { call: { args, filter }, method, byArrival } = measure;
+  const values = (method.kind === 'collection' ? collectedBy(measure) : args).map((arg) => writer.write(arg));
+  let code = values[0] ?? 'true';
+  if (method.kind === 'collection') code = `[${values.join()}${byArrival ? ', arrived + i' : ''}]`;
+  else if (args.length > 1) code = `${writer.reference(unlessAnyNull)}([${values.join()}])`;
+  return filter ? `${writer.write(filter)} === true ? ${code} : null` : code;
+}
+
+function writeUpdate(writer: ExpressionWriter, measure: Measure, index: number, value: string): string {
+  const { call, method, count, state, isBagged, byArrival } = measure;
+  if (byArrival) return `partial.bag(${index}).addArrived(${value});`;
+  if (isBagged) return `partial.bag(${index}).${method.kind === 'collection' || call.args.length > 1 ? 'addRow' : 'addValue'}(${value}, weight);`;
+  const held = `group[${state}]`;
+  const update = method.kind === 'summation'
+    ? `${held} = ${writer.reference(method.add)} /* ${encodeURIComponent(call.fn)} */ (${held}, ${value}, weight);`
+    : `if (${held} === null || ${writer.reference(compareExactly)}(${value}, ${held}) ${method.kind === 'least' ? '<' : '>'} 0) ${held} = ${value};`;
+  return `group[${count}] += weight; ${update}`;
+}
+
 /** Generates the loop that evaluates each row's keys and arguments and adds it to its partial. */
 export function compileAccumulation(
   input: readonly PlanColumn[], keys: readonly Expression[], measures: readonly Measure[], context: EvalContext,
-): CompiledLoop<Locate> {
+): CompiledLoop<Accumulation> {
   const loop = new RowLoop(input, context);
   const { writer } = loop;
   const evaluations = keys.map((key, i) => `key[${i}] = ${writer.write(key)};`);
-  const updates = measures.map(({ call, method, count, state, isBagged }, i) => {
+  const updates = measures.map((measure, i) => {
     const value = writer.variable();
-    const arg = call.args.length > 0 ? writer.write(call.args[0]) : 'true';
-    evaluations.push(`${value} = ${call.filter ? `${writer.write(call.filter)} === true ? ${arg} : null` : arg};`);
-    if (isBagged) return `if (${value} !== null) partial.addToBag(${i}, ${value}, weight);`;
-    const held = `group[${state}]`;
-    const update = method.kind === 'summation'
-      ? `${held} = ${writer.reference(method.add)} /* ${encodeURIComponent(call.fn)} */ (${held}, ${value}, weight);`
-      : `if (${held} === null || ${writer.reference(compareExactly)}(${value}, ${held}) ${method.kind === 'least' ? '<' : '>'} 0) ${held} = ${value};`;
-    return `if (${value} !== null) { group[${count}] += weight; ${update} }`;
+    evaluations.push(`${value} = ${writeArgument(writer, measure)};`);
+    return `if (${value} !== null) { ${writeUpdate(writer, measure, i, value)} }`;
   });
   return loop.compile({
-    before: `const key = [${keys.map(() => 'null').join()}], weights = batch.weights;`,
+    before: `const key = [${keys.map(() => 'null').join()}], weights = batch.weights, { locate, arrived } = argument;`,
     body: `${evaluations.join('\n')}
-      const partial = argument(key, i), group = partial.group, weight = weights === undefined ? 1 : weights[i];
+      const partial = locate(key, i), group = partial.group, weight = weights === undefined ? 1 : weights[i];
       group[${ROWS}] += weight;
       ${updates.join('\n')}`,
   });

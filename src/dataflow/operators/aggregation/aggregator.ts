@@ -7,10 +7,13 @@ import type { Batch } from '../../batch/batch.ts';
 import type { CompiledLoop } from '../../codegen/row-loop.ts';
 import { FailedRow, type Result } from '../emitter.ts';
 import { type OperatorContext, reportFailures } from '../operator.ts';
-import { compileAccumulation, type Locate } from './accumulate.ts';
+import type { RowOrder } from '../row-order.ts';
+import { type Accumulation, compileAccumulation, type Locate } from './accumulate.ts';
 import { Bags } from './bags.ts';
+import { collectedOrder } from './collector.ts';
 import { emptyGroup, type Group, KEY, type Measure, measuresOf, ROWS } from './group.ts';
 import { Partial } from './partial.ts';
+import { collectStaged, sumDistinct } from './staged-results.ts';
 
 /**
  * The arithmetic that all aggregating operators share, in two phases: rows are summed into partials in memory,
@@ -20,17 +23,22 @@ export class Aggregator {
   readonly #context: OperatorContext;
   readonly #inputColumns: readonly PlanColumn[];
   readonly #measures: readonly Measure[];
-  readonly #accumulate: CompiledLoop<Locate>;
+  readonly #accumulate: CompiledLoop<Accumulation>;
   readonly #bags: Bags;
   readonly #keepsKey: boolean;
+  readonly #stagedOrders: RowOrder[] = [];
 
   constructor(node: Aggregate | WindowAggregate, context: OperatorContext) {
     this.#context = context;
     this.#inputColumns = node.input.columns;
     this.#measures = measuresOf(node.calls, context.inputFacts[0].appendOnly);
     this.#accumulate = compileAccumulation(node.input.columns, node.keys, this.#measures, context.evaluation);
-    this.#bags = new Bags(context.state);
+    this.#bags = new Bags(this.#measures, context);
     this.#keepsKey = !node.keys.every(({ type }) => hasOneSpelling(type));
+  }
+
+  get baggedCalls(): number {
+    return this.#measures.filter(({ isBagged }) => isBagged).length;
   }
 
   newPartial(): Partial {
@@ -45,23 +53,28 @@ export class Aggregator {
 
   /** Adds each row to the partial that `locate` gives. A row that fails is reported and left out. */
   accumulate(batch: Batch, locate: Locate): void {
-    reportFailures(this.#context, this.#accumulate(batch, locate), batch, this.#inputColumns);
+    const failures = this.#accumulate(batch, { locate, arrived: this.#bags.arrive(batch.length) });
+    reportFailures(this.#context, failures, batch, this.#inputColumns);
   }
 
   /** Leaves the partial as it is, so that it can go into several windows. */
   fold(group: Group, partial: Partial): void {
-    this.#combine(group, partial.group);
-    for (const [i, measure] of this.#measures.entries()) {
-      if (measure.isBagged) partial.forEachBagged(i, (value, weight) => this.#bags.add(group, measure, value, weight));
-    }
+    this.combine(group, partial.group);
+    partial.bags?.forEach((bag, call) => {
+      for (const [values, weight] of bag ?? []) this.addToBag(group, call, values, weight);
+    });
+  }
+
+  addToBag(group: Group, call: number, values: Row, weight: number): void {
+    this.#bags.add(group, this.#measures[call], values, weight);
   }
 
   /** Returns one of the two groups, holding both. The larger stays where it is. */
   merge(a: Group, b: Group): Group {
     const [group, other] = (a[ROWS] as number) >= (b[ROWS] as number) ? [a, b] : [b, a];
-    this.#combine(group, other);
+    this.combine(group, other);
     for (const measure of this.#measures) {
-      if (measure.isBagged) this.#bags.clear(other, measure, (value, copies) => this.#bags.add(group, measure, value, copies));
+      if (measure.isBagged) this.#bags.clear(other, measure, (values, copies) => this.#bags.add(group, measure, values, copies));
     }
     return group;
   }
@@ -76,9 +89,7 @@ export class Aggregator {
     const row = ((group[KEY] as Value[] | null) ?? key).concat(labels);
     const known = row.length;
     try {
-      for (const { method, count, state } of this.#measures) {
-        row.push(method.kind === 'summation' ? method.result(group[state] as never, group[count] as number) : (group[state] as Value));
-      }
+      for (const measure of this.#measures) row.push(this.#valueOf(group, measure));
       return row;
     } catch (error) {
       if (error instanceof SqlError) return new FailedRow(error, row.slice(0, known));
@@ -86,7 +97,24 @@ export class Aggregator {
     }
   }
 
-  #combine(group: Group, other: Group): void {
+  /** For a bounded job: the output row of a group that is all in one partial, which this uses up. No state is touched. */
+  *resultOfPartial({ group, bags }: Partial, key: Row): Generator<void, Row> {
+    const row = key.slice();
+    for (let i = 0; i < this.#measures.length; i++) {
+      const measure = this.#measures[i];
+      const bag = bags?.[i];
+      if (measure.method.kind === 'collection') {
+        row.push(yield* collectStaged(measure, bag, (this.#stagedOrders[i] ??= collectedOrder(measure, 0)), this.#context.evaluation));
+        continue;
+      }
+      if (bag) sumDistinct(group, measure, bag);
+      row.push(this.#valueOf(group, measure));
+    }
+    return row;
+  }
+
+  /** Adds all of `other` but its bags. */
+  combine(group: Group, other: Group): void {
     (group[ROWS] as number) += other[ROWS] as number;
     for (const { method, count, state, isBagged } of this.#measures) {
       if (isBagged) continue;
@@ -98,5 +126,11 @@ export class Aggregator {
         if (group[state] === null || (method.kind === 'least' ? order < 0 : order > 0)) group[state] = detachValue(other[state] as Value);
       }
     }
+  }
+
+  #valueOf(group: Group, measure: Measure): Value {
+    const { method, count, state } = measure;
+    if (method.kind === 'summation') return method.result(group[state] as never, group[count] as number);
+    return method.kind === 'collection' ? this.#bags.collect(group, measure) : (group[state] as Value);
   }
 }

@@ -1,63 +1,107 @@
 import { compareRowsExactly } from '../../../sql/types/compare.ts';
-import type { Value } from '../../../sql/types/value.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
 import type { OrderedMap } from '../../../storage/state/ordered-map.ts';
 import type { ValueState } from '../../../storage/state/state-space.ts';
 import type { OperatorContext } from '../operator.ts';
+import { collectedOrder, Collector } from './collector.ts';
 import { BAG, type Group, type Measure } from './group.ts';
 
 /** Operators that aggregate keep their own state in the slots below this. */
 const FIRST_SLOT = 8;
+/** A key begins with its group's bag and its measure's state. */
+const PREFIX = 2;
+
+/** Counts a distinct value of a summation in, or out. */
+export function addDistinct(group: Group, { method, count, state }: Measure, values: Row, weight: number): void {
+  (group[count] as number) += weight;
+  if (method.kind === 'summation') group[state] = method.add(group[state] as never, (values.length > 1 ? values : values[0]) as never, weight);
+}
 
 /**
- * The values behind DISTINCT and retractable MIN and MAX: (group, measure, value) → copies.
+ * The values behind collections, DISTINCT and retractable MIN and MAX: (group, measure, values) → copies.
  * They live outside their group, so one change to a huge group costs a lookup and rewrites one page.
  */
 export class Bags {
+  readonly #context: OperatorContext;
   /** Equal values are one; the stored key is the spelling that came first. */
   readonly #distinct: OrderedMap<number>;
   readonly #extremes: OrderedMap<number>;
+  readonly #collected: OrderedMap<number>;
   readonly #lastId: ValueState<number>;
+  readonly #arrivals: ValueState<number> | undefined;
 
-  constructor(state: OperatorContext['state']) {
+  constructor(measures: readonly Measure[], context: OperatorContext) {
+    const { state } = context;
+    const collections = measures.filter(({ method }) => method.kind === 'collection');
+    const orders = new Map<Value, typeof compareRowsExactly>(collections.map((measure) => [measure.state, collectedOrder(measure, PREFIX)]));
+    this.#context = context;
     this.#distinct = state.orderedMap(FIRST_SLOT);
     this.#extremes = state.orderedMap(FIRST_SLOT + 1, compareRowsExactly);
     this.#lastId = state.value<number>(FIRST_SLOT + 2, 0);
+    this.#collected = state.orderedMap(FIRST_SLOT + 3, (probe, key) => {
+      const order = (probe[0] as number) - (key[0] as number) || (probe[1] as number) - (key[1] as number);
+      return order !== 0 || probe.length === PREFIX ? order : (orders.get(key[1])?.(probe, key) ?? 0);
+    });
+    this.#arrivals = collections.some(({ byArrival }) => byArrival) ? state.value<number>(FIRST_SLOT + 4, 0) : undefined;
+  }
+
+  /** Sets aside arrival numbers for some rows, and returns the first. */
+  arrive(rows: number): number {
+    const first = this.#arrivals?.get() ?? 0;
+    this.#arrivals?.set(first + rows);
+    return first;
   }
 
   /** Also brings the measure's count and state in `group` up to date. */
-  add(group: Group, measure: Measure, value: Value, weight: number): void {
+  add(group: Group, measure: Measure, values: Row, weight: number): void {
     if (group[BAG] === 0) this.#lastId.set((group[BAG] = this.#lastId.get() + 1));
     const { method, count, state } = measure;
     const bag = this.#bagOf(measure);
-    const prefix = [group[BAG] as number, state];
-    const key = [prefix[0], state, value];
-    const found = bag.first({ probe: key, inclusive: true });
-    const [spelt, before] = found && bag.compare(key, found[0]) === 0 ? found : [key, 0];
-    if (before + weight === 0) bag.delete(key);
-    else bag.set(key, before + weight);
-    const presence = Number(before + weight > 0) - Number(before > 0);
-    if (presence === 0) return;
-    (group[count] as number) += presence;
-    if (method.kind === 'summation') {
-      group[state] = method.add(group[state] as never, spelt[2] as never, presence);
+    const key = [group[BAG] as number, state, ...values];
+    if (measure.byArrival) {
+      bag.set(key, 1);
+    } else if (this.#context.inputFacts[0].appendOnly) {
+      // Only DISTINCT gets here, and copies matter only to rows that can be taken back.
+      const { size } = bag;
+      bag.set(key, 1);
+      if (bag.size > size) addDistinct(group, measure, values, 1);
     } else {
-      const from = { probe: prefix, inclusive: true };
-      group[state] = group[count] === 0 ? null : ((method.kind === 'least' ? bag.first(from) : bag.last(from))?.[0][2] ?? null);
+      const found = bag.first({ probe: key, inclusive: true });
+      const [spelt, before] = found && bag.compare(key, found[0]) === 0 ? found : [key, 0];
+      if (before + weight === 0) bag.delete(key);
+      else bag.set(key, before + weight);
+      const presence = Number(before + weight > 0) - Number(before > 0);
+      if (presence === 0) return;
+      addDistinct(group, measure, spelt.slice(PREFIX), presence);
+      if (method.kind === 'summation' || method.kind === 'collection') return;
+      const from = { probe: key.slice(0, PREFIX), inclusive: true };
+      group[state] = group[count] === 0 ? null : ((method.kind === 'least' ? bag.first(from) : bag.last(from))?.[0][PREFIX] ?? null);
     }
   }
 
-  /** Empties a group's bag, showing each value to `visit`. */
-  clear(group: Group, measure: Measure, visit?: (value: Value, copies: number) => void): void {
+  /** A collection's value, at the cost of reading all its rows. */
+  collect(group: Group, measure: Measure): Value {
+    const collector = new Collector(measure, PREFIX);
+    const probe = [group[BAG] as number, measure.state];
+    for (const [key, copies] of this.#collected.entries({ probe, inclusive: true })) {
+      if (this.#collected.compare(probe, key) !== 0) break;
+      collector.add(key, copies);
+    }
+    return collector.result(this.#context.evaluation);
+  }
+
+  /** Empties a group's bag, showing what it held to `visit`. */
+  clear(group: Group, measure: Measure, visit?: (values: Row, copies: number) => void): void {
     if (group[BAG] === 0) return;
     const bag = this.#bagOf(measure);
     const from = { probe: [group[BAG] as number, measure.state], inclusive: true };
     for (let entry = bag.first(from); entry && bag.compare(from.probe, entry[0]) === 0; entry = bag.first(from)) {
       bag.delete(entry[0]);
-      visit?.(entry[0][2], entry[1]);
+      visit?.(entry[0].slice(PREFIX), entry[1]);
     }
   }
 
   #bagOf({ method }: Measure): OrderedMap<number> {
-    return method.kind === 'summation' ? this.#distinct : this.#extremes;
+    return method.kind === 'summation' ? this.#distinct : method.kind === 'collection' ? this.#collected : this.#extremes;
   }
 }

@@ -1,5 +1,5 @@
-import { aggregateById } from '../../../sql/functions/registry.ts';
 import type { AggregateFunction } from '../../../sql/functions/function.ts';
+import { aggregateById } from '../../../sql/functions/registry.ts';
 import type { AggregateCall } from '../../../sql/plan/plan.ts';
 import type { Datum } from '../../../sql/types/value.ts';
 
@@ -19,14 +19,18 @@ export interface Measure {
   readonly method: AggregateFunction['method'];
   readonly count: number;
   readonly state: number;
-  /** Each distinct value is kept, outside the group: for DISTINCT, or to find the next extreme when one is taken back. */
+  /** Its values are kept, outside the group: for a collection, for DISTINCT, or to find the next extreme when one is taken back. */
   readonly isBagged: boolean;
+  /** A collection whose rows are numbered as they come. */
+  readonly byArrival: boolean;
 }
 
 export function measuresOf(calls: readonly AggregateCall[], appendOnly: boolean): Measure[] {
   return calls.map((call, i) => {
     const { method } = aggregateById(call.fn);
-    return { call, method, count: 3 + 2 * i, state: 4 + 2 * i, isBagged: method.kind === 'summation' ? call.distinct : !appendOnly };
+    const isCollection = method.kind === 'collection';
+    const isBagged = isCollection || (method.kind === 'summation' ? call.distinct : !appendOnly);
+    return { call, method, count: 3 + 2 * i, state: 4 + 2 * i, isBagged, byArrival: isCollection && appendOnly && !call.distinct };
   });
 }
 

@@ -1,12 +1,18 @@
 import { compareRows } from '../../../sql/types/compare.ts';
 import { hashRow } from '../../../sql/types/hash.ts';
-import type { Row } from '../../../sql/types/value.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
 import { HashTable } from '../../../storage/state/hash-table.ts';
+import { detachRow } from '../../../storage/state/stored.ts';
 
 interface Staged<Item> {
   readonly key: Row;
   readonly hash: number;
   next: Staged<Item> | undefined;
+  readonly item: Item;
+}
+
+interface Taken<Item> {
+  readonly key: Row;
   readonly item: Item;
 }
 
@@ -19,9 +25,14 @@ export class Staging<Item> {
   #table = new HashTable<Staged<Item>>(compareRows);
   #staged: Staged<Item>[] = [];
   #rows = 0;
+  readonly #key: Value[] = [];
 
   constructor(create: (key: Row) => Item) {
     this.#create = create;
+  }
+
+  get items(): readonly Taken<Item>[] {
+    return this.#staged;
   }
 
   get isFull(): boolean {
@@ -32,11 +43,23 @@ export class Staging<Item> {
   find(key: Row): Item {
     this.#rows++;
     const hash = hashRow(key);
-    return (this.#table.find(key, hash) ?? this.#add(key.slice(), hash)).item;
+    return (this.#table.find(key, hash) ?? this.#add(detachRow(key), hash)).item;
+  }
+
+  /** `find`, for the key that some columns of a row make. */
+  findBy(row: Row, columns: readonly number[]): Item {
+    for (let i = 0; i < columns.length; i++) this.#key[i] = row[columns[i]];
+    return this.find(this.#key);
+  }
+
+  /** Empties it. Keys are in order if they are few: SQL promises none, but people read short results. */
+  takeInOrder(): readonly Taken<Item>[] {
+    const staged = this.take();
+    return staged.length > MOST_KEYS ? staged : staged.toSorted((a, b) => compareRows(a.key, b.key));
   }
 
   /** Empties it. Keys are in the order they came. */
-  take(): readonly { readonly key: Row; readonly item: Item }[] {
+  take(): readonly Taken<Item>[] {
     const staged = this.#staged;
     if (staged.length > 0) [this.#table, this.#staged, this.#rows] = [new HashTable(compareRows), [], 0];
     return staged;

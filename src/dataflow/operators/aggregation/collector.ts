@@ -1,0 +1,44 @@
+import type { Collection } from '../../../sql/functions/function.ts';
+import type { Expression } from '../../../sql/plan/expression.ts';
+import { compareRows, compareRowsExactly } from '../../../sql/types/compare.ts';
+import type { EvalContext } from '../../../sql/types/type.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
+import { ascending, orderBy, type RowOrder } from '../row-order.ts';
+import type { Measure } from './group.ts';
+
+/** What a collection keeps of a row: its arguments, then the values that it orders by. Its arrival may follow these. */
+export function collectedBy({ call }: Measure): Expression[] {
+  return [...call.args, ...(call.orderBy ?? []).map(({ value }) => value)];
+}
+
+/** The order of what a collection keeps, in rows that have `offset` other values first. */
+export function collectedOrder(measure: Measure, offset: number): RowOrder {
+  const { args, orderBy: order = [] } = measure.call;
+  const keys = order.map(({ descending, nullsFirst }, i) => ({ column: offset + args.length + i, descending, nullsFirst }));
+  if (measure.byArrival) return orderBy([...keys, ascending(offset + args.length + keys.length)]);
+  return orderBy([...keys, ...args.map((_, i) => ascending(offset + i))], compareRowsExactly);
+}
+
+/** Takes a group's rows in `collectedOrder`, and gives the collection's value. */
+export class Collector {
+  readonly #measure: Measure;
+  readonly #offset: number;
+  readonly #rows: Row[] = [];
+
+  constructor(measure: Measure, offset: number) {
+    this.#measure = measure;
+    this.#offset = offset;
+  }
+
+  add(kept: Row, copies: number): void {
+    const rows = this.#rows;
+    const { args, distinct } = this.#measure.call;
+    const row = kept.slice(this.#offset, this.#offset + args.length);
+    if (!distinct) for (let i = 0; i < copies; i++) rows.push(row);
+    else if (rows.length === 0 || compareRows(row, rows[rows.length - 1]) !== 0) rows.push(row);
+  }
+
+  result(context: EvalContext): Value {
+    return (this.#measure.method as Collection).result(this.#rows, context);
+  }
+}

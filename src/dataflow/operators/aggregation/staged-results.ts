@@ -1,0 +1,25 @@
+/** The values of bagged measures straight from a partial that holds all of its group's rows, none of them taken back. */
+import type { EvalContext } from '../../../sql/types/type.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
+import { sortInSlices } from '../ranking/sort-in-slices.ts';
+import type { RowOrder } from '../row-order.ts';
+import { addDistinct } from './bags.ts';
+import { Collector } from './collector.ts';
+import type { Group, Measure } from './group.ts';
+import type { StagedBag } from './partial.ts';
+import { Staging } from './staging.ts';
+
+export function sumDistinct(group: Group, measure: Measure, { plain, others }: StagedBag): void {
+  plain?.forEach((_, value) => addDistinct(group, measure, [value], 1));
+  if (!others) return;
+  const seen = new Staging((values) => addDistinct(group, measure, values, 1));
+  for (const [values] of others) seen.find(values);
+}
+
+export function* collectStaged(measure: Measure, bag: StagedBag | undefined, order: RowOrder, context: EvalContext): Generator<void, Value> {
+  const collector = new Collector(measure, 0);
+  const rows: Row[] = bag?.arrived ?? Array.from(bag?.others ?? [], ([row]) => row);
+  const isInOrder = measure.byArrival && !measure.call.orderBy;
+  for (const row of isInOrder ? rows : yield* sortInSlices(rows, order)) collector.add(row, 1);
+  return collector.result(context);
+}

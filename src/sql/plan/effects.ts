@@ -6,22 +6,33 @@ import type { AggregateCall, Plan } from './plan.ts';
 import { expressionsOf, expressionsOfCall, inputsOf } from './walk.ts';
 
 export function canFail(expression: Expression): boolean {
+  return failsBy(expression, () => true);
+}
+
+const OVERFLOWING = new Set(['+', '-', '*', 'abs']);
+
+/** Whether it can fail by more than overflow: by a zero divisor, say, or bad text. People guard against those. */
+export function isRisky(expression: Expression): boolean {
+  return failsBy(expression, (name) => !OVERFLOWING.has(name));
+}
+
+function failsBy(expression: Expression, counts: (functionName: string) => boolean): boolean {
   return someNode(expression, (node) => {
-    if (node.kind === 'call') return !functionById(node.fn).cannotFail;
-    if (node.kind === 'subquery') return true;
+    if (node.kind === 'call') return !functionById(node.fn).cannotFail && counts(functionById(node.fn).name);
+    if (node.kind === 'subquery') return node.form === 'scalar' || someExpression(node.plan, (inner) => failsBy(inner, counts));
     return node.kind === 'relabel' && node.type.modifier !== undefined;
   });
 }
 
-export function isVolatile(expression: Expression): boolean {
-  return someNode(expression, (node) =>
-    node.kind === 'subquery' ? isVolatilePlan(node.plan) : node.kind === 'call' && functionById(node.fn).reads === 'volatile',
-  );
+/** Leaves out shared rows, which are computed once whoever reads them. */
+export function someExpression(plan: Plan, test: (expression: Expression) => boolean): boolean {
+  return plan.kind !== 'shared' && (expressionsOf(plan).some(test) || inputsOf(plan).some((input) => someExpression(input, test)));
 }
 
-/** Shared rows are computed once, and so are the same for every reader. */
-export function isVolatilePlan(plan: Plan): boolean {
-  return plan.kind !== 'shared' && (expressionsOf(plan).some(isVolatile) || inputsOf(plan).some(isVolatilePlan));
+export function isVolatile(expression: Expression): boolean {
+  return someNode(expression, (node) =>
+    node.kind === 'subquery' ? someExpression(node.plan, isVolatile) : node.kind === 'call' && functionById(node.fn).reads === 'volatile',
+  );
 }
 
 /** Whether it can be evaluated for more rows or fewer, and any number of times, without anyone telling. */

@@ -4,7 +4,7 @@ import { SqlError, SqlState } from '../errors.ts';
 import { compareExactly } from '../types/compare.ts';
 import type { DataType } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
-import type { ColumnId, Expression } from './expression.ts';
+import type { ColumnId, Comparison, Expression } from './expression.ts';
 import { mapOperands, operandsOf, someNode } from './operands.ts';
 import type { Plan, PlanColumn } from './plan.ts';
 import { expressionWithFreshIds } from './renumber.ts';
@@ -13,6 +13,7 @@ import { expressionsOf, inputsOf, mapExpressions, mapInputs } from './walk.ts';
 export { mapOperands, operandsOf, someNode };
 
 export const BOOL: DataType = { name: 'bool' };
+export const TRUE = constant(true, BOOL);
 
 export function constant(value: Value, type: DataType): Expression {
   return { kind: 'constant', value, type };
@@ -20,6 +21,31 @@ export function constant(value: Value, type: DataType): Expression {
 
 export function reference({ id, type }: PlanColumn): Expression {
   return { kind: 'column', id, type };
+}
+
+export function comparison(operator: Comparison, left: Expression, right: Expression): Expression {
+  return { kind: 'compare', operator, left, right, type: BOOL };
+}
+
+export function not(arg: Expression): Expression {
+  return { kind: 'not', arg, type: BOOL };
+}
+
+export function isNull(arg: Expression): Expression {
+  return { kind: 'isNull', arg, type: BOOL };
+}
+
+/** NULL unless `when` is true, and only then evaluated. */
+export function onlyIf(when: Expression, result: Expression): Expression {
+  return { kind: 'case', branches: [{ when, result }], otherwise: constant(null, result.type), type: result.type };
+}
+
+export function isLeaf({ kind }: Expression): boolean {
+  return kind === 'column' || kind === 'constant';
+}
+
+export function disjunction(args: readonly Expression[]): Expression {
+  return args.length === 1 ? args[0] : { kind: 'or', args, type: BOOL };
 }
 
 export function conjunctsOf(predicate: Expression): readonly Expression[] {
@@ -55,8 +81,11 @@ export function outerReferencesOf(plan: Plan): ReadonlyMap<ColumnId, ColumnRefer
   if (known) return known;
   const inputs = inputsOf(plan);
   const found = new Map(referencesOf(expressionsOf(plan)).map((read) => [read.id, read]));
-  for (const input of inputs) for (const [id, read] of outerReferencesOf(input)) found.set(id, read);
-  if (found.size > 0) for (const input of inputs) for (const { id } of input.columns) found.delete(id);
+  for (const input of inputs) for (const { id } of input.columns) found.delete(id);
+  for (const [index, input] of inputs.entries()) {
+    const given = index === 1 && plan.kind === 'join' && plan.lateral ? plan.left.columns : [];
+    for (const [id, read] of outerReferencesOf(input)) if (!given.some((column) => column.id === id)) found.set(id, read);
+  }
   outerReferences.set(plan, found);
   return found;
 }

@@ -1,7 +1,8 @@
 /** Building plan nodes, and reading their layouts. */
 import type { ColumnId, Expression } from './expression.ts';
-import { BOOL, conjunction, conjunctsOf, reference } from './expressions.ts';
+import { comparison, conjunction, conjunctsOf, reference } from './expressions.ts';
 import type { Join, Plan, PlanColumn, Project, Window, WindowAggregate } from './plan.ts';
+import { inputsOf, withInputs } from './walk.ts';
 
 /** `window_time` is this many microseconds before `window_end`. */
 const WINDOW_TIME_LAG = 1000;
@@ -15,11 +16,44 @@ export function select(input: Plan, columns: readonly PlanColumn[]): Project {
   return { kind: 'project', input, expressions: columns.map(reference), columns };
 }
 
+/** Like `select`, but adds no node if the input has just these columns. */
+export function narrow(input: Plan, columns: readonly PlanColumn[]): Plan {
+  const same = input.columns.length === columns.length && input.columns.every(({ id }, index) => id === columns[index].id);
+  return same ? input : select(input, columns);
+}
+
+export function withNewIds(columns: readonly PlanColumn[], nextId: () => number): PlanColumn[] {
+  return columns.map((column) => ({ ...column, id: nextId() }));
+}
+
+/** Whether a projection only selects columns. */
+export function keepsIds({ expressions, columns }: Project): boolean {
+  return expressions.every((expression, index) => expression.kind === 'column' && expression.id === columns[index].id);
+}
+
+/** Passes on the input's columns, and computes more. */
+export function extend(input: Plan, columns: readonly PlanColumn[], expressions: readonly Expression[]): Plan {
+  if (columns.length === 0) return input;
+  return { kind: 'project', input, expressions: [...input.columns.map(reference), ...expressions], columns: [...input.columns, ...columns] };
+}
+
+/** `node` over inputs with more columns or fewer, which it passes on if it passed on those of the old. */
+export function overInputs(node: Plan, inputs: readonly Plan[]): Plan {
+  const passedOn = (plans: readonly Plan[]): readonly PlanColumn[] =>
+    node.kind === 'join' && !isPairing(node.type) ? plans[0].columns : plans.flatMap(({ columns }) => columns);
+  const moved = withInputs(node, inputs);
+  if (moved === node || !['filter', 'sort', 'window', 'unnest', 'over', 'join'].includes(node.kind)) return moved;
+  return { ...moved, columns: [...passedOn(inputs), ...node.columns.slice(passedOn(inputsOf(node)).length)] };
+}
+
+/** Whether a join gives the columns of both inputs. */
+export function isPairing(type: Join['type']): boolean {
+  return type !== 'semi' && type !== 'anti' && type !== 'mark';
+}
+
 /** All that a pair must satisfy, with the keys written as comparisons. */
 export function conditionsOf({ keys, condition }: Pick<Join, 'keys' | 'condition'>): Expression[] {
-  const equalities = keys.map(
-    ({ left, right, nullsMatch }): Expression => ({ kind: 'compare', operator: nullsMatch ? 'is not distinct from' : '=', left, right, type: BOOL }),
-  );
+  const equalities = keys.map(({ left, right, nullsMatch }) => comparison(nullsMatch ? 'is not distinct from' : '=', left, right));
   return [...equalities, ...(condition ? conjunctsOf(condition) : [])];
 }
 

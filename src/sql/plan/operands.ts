@@ -53,6 +53,10 @@ export function someNode(expression: Expression, test: (node: Expression) => boo
 
 export type Subquery = Extract<Expression, { readonly kind: 'subquery' }>;
 
+export function hasSubquery(expression: Expression): boolean {
+  return someNode(expression, ({ kind }) => kind === 'subquery');
+}
+
 /** Not those within the plans of others. */
 export function subqueriesOf(expressions: readonly Expression[], found: Subquery[] = []): Subquery[] {
   for (const expression of expressions) {

@@ -19,6 +19,10 @@ export function checkPlanSize(plan: Plan): Plan {
   return plan;
 }
 
+export function nodeCount(plan: Plan): number {
+  return sizeOf(plan, 1).nodes;
+}
+
 function sizeOf(plan: Plan, level: number): Size {
   let size = sizes.get(plan);
   if (level + (size?.depth ?? 1) - 1 > MAX_DEPTH) throw tooComplex(`Its plan is more than ${MAX_DEPTH} steps deep.`);

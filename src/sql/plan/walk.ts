@@ -58,16 +58,25 @@ export function scansOf(plan: Plan): Scan[] {
   return nodesOf(plan).filter((node) => node.kind === 'scan');
 }
 
-/** Offers each node to `rewrite`, once its inputs have been. Shared rows are rewritten once, and subqueries not at all. */
-export function rewriteUpwards(plan: Plan, rewrite: (node: Plan) => Plan | undefined): Plan {
+/** Gives the top node to `rewrite`, which goes on to those below by calling `visit`. Shared rows are rewritten once. */
+export function rewriteDownwards(plan: Plan, rewrite: (node: Plan, visit: (below: Plan) => Plan) => Plan): Plan {
   const sharedInputs = new Map<number, Plan>();
-  const visit = (original: Plan): Plan => {
-    const known = original.kind === 'shared' ? sharedInputs.get(original.id) : undefined;
-    const node = mapInputs(original, (input) => known ?? visit(input));
-    if (node.kind === 'shared') sharedInputs.set(node.id, node.input);
-    return rewrite(node) ?? node;
-  };
+  const visit = (node: Plan): Plan =>
+    rewrite(node, (below) => {
+      if (node.kind !== 'shared' || below !== node.input) return visit(below);
+      const input = sharedInputs.get(node.id) ?? visit(below);
+      sharedInputs.set(node.id, input);
+      return input;
+    });
   return visit(plan);
+}
+
+/** Offers each node to `rewrite`, once its inputs have been. The plans of subqueries are left as they are. */
+export function rewriteUpwards(plan: Plan, rewrite: (node: Plan) => Plan | undefined): Plan {
+  return rewriteDownwards(plan, (original, visit) => {
+    const node = mapInputs(original, visit);
+    return rewrite(node) ?? node;
+  });
 }
 
 export function expressionsOfCall({ args, filter, orderBy = [] }: AggregateCall): Expression[] {
@@ -133,7 +142,7 @@ function mapAll(expressions: readonly Expression[], map: Mapper): Expression[] {
   return expressions.map((expression) => map(expression));
 }
 
-function mapCall(call: AggregateCall, map: Mapper): AggregateCall {
+export function mapCall(call: AggregateCall, map: Mapper): AggregateCall {
   return {
     ...call,
     args: mapAll(call.args, map),

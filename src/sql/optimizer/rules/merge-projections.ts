@@ -1,6 +1,5 @@
 import { isHarmless } from '../../plan/effects.ts';
-import type { Expression } from '../../plan/expression.ts';
-import { columnsRead, substitute } from '../../plan/expressions.ts';
+import { columnsRead, isLeaf, substitute } from '../../plan/expressions.ts';
 import { definitionsOf } from '../../plan/nodes.ts';
 import type { Plan, Project } from '../../plan/plan.ts';
 import { expressionsOf, mapExpressions } from '../../plan/walk.ts';
@@ -19,10 +18,6 @@ export function mergeProjections(node: Plan): Plan | undefined {
   if (!mergeable) return undefined;
   const definitions = definitionsOf(lower);
   return mapExpressions({ ...node, input: lower.input }, (expression) => substitute(expression, definitions));
-}
-
-function isLeaf({ kind }: Expression): boolean {
-  return kind === 'column' || kind === 'constant';
 }
 
 function canInline(lower: Project, upper: Project): boolean {

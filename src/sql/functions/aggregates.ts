@@ -75,6 +75,7 @@ const mean = (sum: Decimal, count: number): Decimal => divideDecimals(sum, whole
 export const aggregates: readonly Overload<AggregateFunction>[] = [
   aggregate('count', [], 'int8', counting),
   aggregate('count', ['any'], 'int8', counting),
+  aggregate('regr_count', ['float8', 'float8'], 'int8', counting),
   aggregate('sum', ['int2'], 'int8', integerSum(checkInt8)),
   aggregate('sum', ['int4'], 'int8', integerSum(checkInt8)),
   aggregate('sum', ['int8'], 'numeric', integerSum(wholeDecimal)),

@@ -19,7 +19,7 @@ import { inFloatRange } from './float-functions.ts';
 import type { Cast, ScalarFunction } from './function.ts';
 
 /** A cast that read 'now' or 'today' from a row would give a view one answer on insert and another on delete. */
-class ClocklessContext implements EvalContext {
+export class ClocklessContext implements EvalContext {
   readonly timeZone: string;
 
   constructor(timeZone: string) {

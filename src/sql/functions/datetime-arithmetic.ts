@@ -5,8 +5,8 @@ import {
   checkDate, checkTimestamp, datetimeOverflow, dayOf, isInfinite, isValidTimestamp, timeOf, timestampOf,
 } from '../types/timestamp.ts';
 import type { EvalContext } from '../types/type.ts';
-import type { Integer, Interval } from '../types/value.ts';
-import { scalar, ZONED } from './define.ts';
+import { type Integer, Interval } from '../types/value.ts';
+import { scalar, TOTAL, ZONED } from './define.ts';
 import type { ScalarFunction } from './function.ts';
 import { intervalOfMicros, negateInterval } from './interval-functions.ts';
 
@@ -29,7 +29,7 @@ function addMonths(timestamp: Integer, count: number): Integer {
 }
 
 /** Months, then days, move the zone's calendar; the time then passes. */
-function add(timestamp: Integer, { months, days, micros }: Interval, zone: Zone = UTC): Integer {
+export function addInterval(timestamp: Integer, { months, days, micros }: Interval, zone: Zone = UTC): Integer {
   if (isInfinite(timestamp)) return timestamp;
   if (months !== 0) timestamp = checkTimestamp(toInstant(addMonths(toLocal(timestamp, zone), months), zone));
   if (days !== 0) timestamp = checkTimestamp(toInstant(timestampOf(days, toLocal(timestamp, zone)), zone));
@@ -37,7 +37,7 @@ function add(timestamp: Integer, { months, days, micros }: Interval, zone: Zone 
 }
 
 function subtract(timestamp: Integer, span: Interval, zone: Zone = UTC): Integer {
-  if (span.months !== 0 || span.days !== 0) return add(timestamp, negateInterval(span), zone);
+  if (span.months !== 0 || span.days !== 0) return addInterval(timestamp, negateInterval(span), zone);
   return isInfinite(timestamp) ? timestamp : checkTimestamp(subtractIntegers(timestamp, span.micros));
 }
 
@@ -57,22 +57,31 @@ function daysBetween(a: number, b: number): number {
   return a - b;
 }
 
+const shiftTime = (time: number, micros: Integer): number => timeOf(addIntegers(time, micros));
+const dateAt = (date: number, time: number): Integer => addInterval(dateToTimestamp(date), new Interval(0, 0, time));
+
 export const datetimeArithmetic: readonly ScalarFunction[] = [
+  scalar('+', ['time', 'interval'], 'time', (time: number, { micros }: Interval) => shiftTime(time, micros), TOTAL),
+  scalar('+', ['interval', 'time'], 'time', ({ micros }: Interval, time: number) => shiftTime(time, micros), TOTAL),
+  scalar('-', ['time', 'interval'], 'time', (time: number, { micros }: Interval) => shiftTime(time, -micros), TOTAL),
+  scalar('-', ['time', 'time'], 'interval', (a: number, b: number) => new Interval(0, 0, a - b), TOTAL),
+  scalar('+', ['date', 'time'], 'timestamp', dateAt),
+  scalar('+', ['time', 'date'], 'timestamp', (time: number, date: number) => dateAt(date, time)),
   scalar('+', ['date', 'int4'], 'date', addDays),
   scalar('+', ['int4', 'date'], 'date', (days: number, date: number) => addDays(date, days)),
   scalar('-', ['date', 'int4'], 'date', (date: number, days: number) => addDays(date, -days)),
   scalar('-', ['date', 'date'], 'int4', daysBetween),
-  scalar('+', ['date', 'interval'], 'timestamp', (date: number, span: Interval) => add(dateToTimestamp(date), span)),
-  scalar('+', ['interval', 'date'], 'timestamp', (span: Interval, date: number) => add(dateToTimestamp(date), span)),
+  scalar('+', ['date', 'interval'], 'timestamp', (date: number, span: Interval) => addInterval(dateToTimestamp(date), span)),
+  scalar('+', ['interval', 'date'], 'timestamp', (span: Interval, date: number) => addInterval(dateToTimestamp(date), span)),
   scalar('-', ['date', 'interval'], 'timestamp', (date: number, span: Interval) => subtract(dateToTimestamp(date), span)),
-  scalar('+', ['timestamp', 'interval'], 'timestamp', add),
-  scalar('+', ['interval', 'timestamp'], 'timestamp', (span: Interval, timestamp: Integer) => add(timestamp, span)),
+  scalar('+', ['timestamp', 'interval'], 'timestamp', addInterval),
+  scalar('+', ['interval', 'timestamp'], 'timestamp', (span: Interval, timestamp: Integer) => addInterval(timestamp, span)),
   scalar('-', ['timestamp', 'interval'], 'timestamp', subtract),
   scalar('-', ['timestamp', 'timestamp'], 'interval', difference),
   scalar('+', ['timestamptz', 'interval'], 'timestamptz', (context: EvalContext, instant: Integer, span: Interval) =>
-    add(instant, span, zoneNamed(context.timeZone)), ZONED),
+    addInterval(instant, span, zoneNamed(context.timeZone)), ZONED),
   scalar('+', ['interval', 'timestamptz'], 'timestamptz', (context: EvalContext, span: Interval, instant: Integer) =>
-    add(instant, span, zoneNamed(context.timeZone)), ZONED),
+    addInterval(instant, span, zoneNamed(context.timeZone)), ZONED),
   scalar('-', ['timestamptz', 'interval'], 'timestamptz', (context: EvalContext, instant: Integer, span: Interval) =>
     subtract(instant, span, zoneNamed(context.timeZone)), ZONED),
   scalar('-', ['timestamptz', 'timestamptz'], 'interval', difference),

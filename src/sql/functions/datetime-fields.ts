@@ -89,6 +89,11 @@ function extractFromTimestamp(word: string, value: Integer, zone?: Zone): Decima
   return unit === 'julian' ? addDecimals(field, divideDecimals(wholeDecimal(timeOf(local)), wholeDecimal(DAY))) : field;
 }
 
+function extractFromTime(word: string, time: number): Decimal {
+  const unit = unitOf(word, 'time');
+  return unit === 'epoch' ? new Decimal(time, 6) : (timeField(unit, time) ?? refuse(unit, 'time'));
+}
+
 function extractFromInterval(word: string, { months, days, micros }: Interval): Decimal {
   const unit = unitOf(word, 'interval');
   const years = YEARS_IN[unit];
@@ -144,6 +149,8 @@ export const datetimeFields: readonly ScalarFunction[] = [
   scalar('extract', ['text', 'timestamptz'], 'numeric', ({ timeZone }: EvalContext, word: string, value: Integer) =>
     extractFromTimestamp(word, value, zoneNamed(timeZone)), ZONED),
   scalar('extract', ['text', 'interval'], 'numeric', extractFromInterval),
+  scalar('extract', ['text', 'time'], 'numeric', extractFromTime),
+  scalar('date_part', ['text', 'time'], 'float8', (word: string, time: number) => asFloat(extractFromTime(word, time))),
   scalar('date_part', ['text', 'date'], 'float8', (word: string, days: number) =>
     asFloat(extractFromTimestamp(word, dateToTimestamp(days)))),
   scalar('date_part', ['text', 'timestamp'], 'float8', (word: string, value: Integer) => asFloat(extractFromTimestamp(word, value))),

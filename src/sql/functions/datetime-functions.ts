@@ -33,13 +33,16 @@ function makeDate(year: number, month: number, day: number): number {
 
 type TimestampFields = [year: number, month: number, day: number, hour: number, minute: number, second: number];
 
-function makeTimestamp(...[year, month, day, hour, minute, second]: TimestampFields): Integer {
-  const days = makeDate(year, month, day);
+function makeTime(hour: number, minute: number, second: number): number {
   const micros = roundHalfEven(second * SECOND);
   const time = hour * HOUR + minute * MINUTE + micros;
   const isValid = hour >= 0 && minute >= 0 && minute < 60 && micros >= 0 && micros <= MINUTE && time <= DAY;
-  if (isValid) return checkTimestamp(timestampOf(days, time));
+  if (isValid) return time;
   throw datetimeOverflow(`time field value out of range: ${hour}:${zeroPad(minute, 2)}:${zeroPad(second, 2)}`);
+}
+
+function makeTimestamp(...[year, month, day, hour, minute, second]: TimestampFields): Integer {
+  return checkTimestamp(timestampOf(makeDate(year, month, day), makeTime(hour, minute, second)));
 }
 
 /** Unlike AT TIME ZONE, `make_timestamptz` reads a bare offset as ISO does, eastward. */
@@ -111,8 +114,10 @@ export const datetimeFunctions: readonly ScalarFunction[] = [
   ...['now', 'transaction_timestamp', 'statement_timestamp'].map((name) =>
     scalar(name, [], 'timestamptz', ({ now }: EvalContext) => now, NOW)),
   scalar('clock_timestamp', [], 'timestamptz', (context: EvalContext) => context.clock(), { reads: 'volatile', ...TOTAL }),
-  scalar('make_date', ['int4', 'int4', 'int4'], 'date', makeDate),
-  scalar('make_timestamp', FIELD_TYPES, 'timestamp', makeTimestamp),
+  scalar('make_date', ['int4', 'int4', 'int4'], 'date', makeDate, { parameterNames: ['year', 'month', 'day'] }),
+  scalar('make_time', ['int4', 'int4', 'float8'], 'time', makeTime, { parameterNames: ['hour', 'min', 'sec'] }),
+  scalar('overlaps', ['time', 'time', 'time', 'time'], 'bool', overlaps, { acceptsNull: true, ...TOTAL }),
+  scalar('make_timestamp', FIELD_TYPES, 'timestamp', makeTimestamp, { parameterNames: ['year', 'month', 'mday', 'hour', 'min', 'sec'] }),
   scalar('make_timestamptz', FIELD_TYPES, 'timestamptz', ({ timeZone }: EvalContext, ...fields: TimestampFields) =>
     checkTimestamp(toInstant(makeTimestamp(...fields), zoneNamed(timeZone))), ZONED),
   scalar('make_timestamptz', [...FIELD_TYPES, 'text'], 'timestamptz', (...[y, m, d, h, min, s, zone]: [...TimestampFields, string]) =>

@@ -26,7 +26,7 @@ function specialSum(state: FloatState): number {
   return (state[0] > 0 ? NaN : 0) + (state[1] > 0 ? Infinity : 0) - (state[2] > 0 ? Infinity : 0);
 }
 
-function finite(value: number): number {
+export function finite(value: number): number {
   if (!Number.isFinite(value)) throw floatOutOfRange('overflow');
   return value;
 }

@@ -1,9 +1,12 @@
 /** LIKE takes the earliest match of each stretch between `%` signs and never goes back, so it costs at most text × pattern. */
 import { SqlError, SqlState } from '../errors.ts';
 import { characterCount, offsetAfter, widthAt } from '../types/code-points.ts';
+import type { PaddedText } from '../types/composite.ts';
+import { withPadding } from '../types/text-types.ts';
 import { cachedByText, scalar } from './define.ts';
 import type { ScalarFunction } from './function.ts';
 import { lower } from './text-functions.ts';
+import { WorkBudget } from './work-budget.ts';
 
 interface Stretch {
   /** Literal text, with one `_` between each piece and the next. */
@@ -12,6 +15,7 @@ interface Stretch {
 }
 
 const MAX_PATTERN_LENGTH = 100_000;
+const MAX_STEPS = 100_000_000;
 
 export function checkPatternLength(pattern: string): void {
   if (pattern.length > MAX_PATTERN_LENGTH) {
@@ -46,10 +50,11 @@ function matchAt(text: string, offset: number, { pieces }: Stretch): number {
   return offset;
 }
 
-function matchFrom(text: string, offset: number, stretch: Stretch): number {
+function matchFrom(text: string, offset: number, stretch: Stretch, budget: WorkBudget | undefined): number {
   for (; offset <= text.length; offset += widthAt(text, offset)) {
     offset = text.indexOf(stretch.pieces[0], offset);
     if (offset < 0) break;
+    budget?.spend(stretch.characters);
     const end = matchAt(text, offset, stretch);
     if (end >= 0) return end;
   }
@@ -60,7 +65,8 @@ function like(text: string, pattern: string): boolean {
   const stretches = compile(pattern);
   let offset = matchAt(text, 0, stretches[0]);
   if (stretches.length === 1) return offset === text.length;
-  for (let index = 1; index < stretches.length - 1 && offset >= 0; index++) offset = matchFrom(text, offset, stretches[index]);
+  const budget = text.length * pattern.length > MAX_STEPS ? new WorkBudget('matching a LIKE pattern', MAX_STEPS) : undefined;
+  for (let index = 1; index < stretches.length - 1 && offset >= 0; index++) offset = matchFrom(text, offset, stretches[index], budget);
   if (offset < 0) return false;
   const last = stretches[stretches.length - 1];
   const isLiteral = last.pieces.length === 1;
@@ -92,10 +98,20 @@ function likeEscape(pattern: string, escape: string): string {
   return result;
 }
 
+/** A pattern operator and its negation. Unlike other functions, they see the padding of a CHARACTER(n). */
+export function patternOperators(symbol: string, test: (text: string, pattern: string) => boolean): ScalarFunction[] {
+  return [
+    scalar(symbol, ['text', 'text'], 'bool', test),
+    scalar(`!${symbol}`, ['text', 'text'], 'bool', (text: string, pattern: string) => !test(text, pattern)),
+    scalar(symbol, ['bpchar', 'text'], 'bool', (text: PaddedText, pattern: string) => test(withPadding(text), pattern)),
+    scalar(`!${symbol}`, ['bpchar', 'text'], 'bool', (text: PaddedText, pattern: string) => !test(withPadding(text), pattern)),
+  ];
+}
+
 export const likeFunctions: readonly ScalarFunction[] = [
-  scalar('~~', ['text', 'text'], 'bool', like),
-  scalar('!~~', ['text', 'text'], 'bool', (text: string, pattern: string) => !like(text, pattern)),
-  scalar('~~*', ['text', 'text'], 'bool', ilike),
-  scalar('!~~*', ['text', 'text'], 'bool', (text: string, pattern: string) => !ilike(text, pattern)),
+  ...patternOperators('~~', like),
+  ...patternOperators('~~*', ilike),
+  scalar('~~', ['bytea', 'bytea'], 'bool', like),
+  scalar('!~~', ['bytea', 'bytea'], 'bool', (bytes: string, pattern: string) => !like(bytes, pattern)),
   scalar('like_escape', ['text', 'text'], 'text', likeEscape),
 ];

@@ -4,6 +4,8 @@ import { compareValues } from '../types/compare.ts';
 import type { TypeName } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
 import { aggregates } from './aggregates.ts';
+import { arrayFunctions } from './array-functions.ts';
+import { binaryFunctions } from './binary-functions.ts';
 import { COMPARISONS, quantified, withNamedArguments } from './call-forms.ts';
 import { CAST_FUNCTIONS, OUTPUT_FUNCTIONS } from './casts.ts';
 import { arrayOfRows, collections } from './collections.ts';
@@ -20,6 +22,10 @@ import type { AggregateFunction, ScalarFunction, TableFunction } from './functio
 import { generalFunctions } from './general-functions.ts';
 import { integerFunctions } from './integer-functions.ts';
 import { intervalFunctions } from './interval-functions.ts';
+import { jsonAccessors, jsonExpanders } from './json-access.ts';
+import { jsonAggregates, jsonBuilders } from './json-builders.ts';
+import { recordFunction } from './json-records.ts';
+import { jsonbFunctions } from './jsonb-functions.ts';
 import { likeFunctions } from './like.ts';
 import { numberToChar } from './number-to-char.ts';
 import { numericFunctions } from './numeric-functions.ts';
@@ -27,6 +33,7 @@ import { orderedSetAggregates } from './ordered-set-aggregates.ts';
 import { bestOverloads } from './overloads.ts';
 import type { Overload } from './polymorphism.ts';
 import { regexFunctions } from './regex-functions.ts';
+import { regressionAggregates } from './regression-aggregates.ts';
 import {
   arrayConstructor, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction,
 } from './syntax-functions.ts';
@@ -35,11 +42,14 @@ import { textFormatting } from './text-formatting.ts';
 import { textFunctions } from './text-functions.ts';
 
 export { findCast } from './casts.ts';
+export { isRecordFunctionName, recordFunction } from './json-records.ts';
 export { commonType } from './common-type.ts';
 export { arrayConstructor, arrayOfRows, comparisonType, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction };
 
 /** Every function and operator that SQL can name. */
 export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
+  ...arrayFunctions,
+  ...binaryFunctions,
   ...datetimeArithmetic,
   ...datetimeFields,
   ...datetimeFromChar,
@@ -49,6 +59,9 @@ export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
   ...generalFunctions,
   ...integerFunctions,
   ...intervalFunctions,
+  ...jsonAccessors,
+  ...jsonbFunctions,
+  ...jsonBuilders,
   ...likeFunctions,
   ...numberToChar,
   ...numericFunctions,
@@ -60,10 +73,13 @@ export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
 export const AGGREGATES: readonly Overload<AggregateFunction>[] = [
   ...aggregates,
   ...collections,
+  ...jsonAggregates,
   ...orderedSetAggregates,
+  ...regressionAggregates,
 ];
 
 export const TABLE_FUNCTIONS: readonly Overload<TableFunction>[] = [
+  ...jsonExpanders,
   ...tableFunctions,
 ];
 
@@ -78,7 +94,7 @@ const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS, [...C
   subscript: subscriptFunction,
 });
 const aggregateDirectory = new Directory(AGGREGATES, [], { array: arrayOfRows });
-const tables = new Directory(TABLE_FUNCTIONS);
+const tables = new Directory(TABLE_FUNCTIONS, [], { records: recordFunction });
 
 export function functionById(id: string): ScalarFunction {
   return scalars.byId(id);

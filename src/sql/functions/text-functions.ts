@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { SqlError, SqlState } from '../errors.ts';
 import { characterCount, offsetAfter, widthAt } from '../types/code-points.ts';
+import type { PaddedText } from '../types/composite.ts';
 import { invalidParameter } from '../types/forms.ts';
 import { checkInt4 } from '../types/integer.ts';
 import { scalar, TOTAL, withOptional } from './define.ts';
@@ -36,12 +37,12 @@ function initcap(text: string): string {
   });
 }
 
-function substring(text: string, start: number, count: number = Infinity): string {
+export function substring(text: string, start: number, count: number = Infinity): string {
   if (count < 0) throw new SqlError(SqlState.SubstringError, 'negative substring length not allowed');
   return text.slice(offsetAfter(text, start - 1), offsetAfter(text, start - 1 + count));
 }
 
-function overlay(text: string, insert: string, start: number, count: number = characterCount(insert)): string {
+export function overlay(text: string, insert: string, start: number, count: number = characterCount(insert)): string {
   return concatenate(substring(text, 1, start - 1), insert + substring(text, checkInt4(start + count)));
 }
 
@@ -66,14 +67,14 @@ function repeat(text: string, count: number): string {
 
 const widthBefore = (text: string, end: number): number => (end >= 2 ? widthAt(text, end - 2) : 1);
 
-function trimStart(text: string, characters: string = ' '): string {
+export function trimStart(text: string, characters: string = ' '): string {
   const unwanted = new Set(characters);
   let start = 0;
   while (unwanted.has(text.slice(start, start + widthAt(text, start)))) start += widthAt(text, start);
   return text.slice(start);
 }
 
-function trimEnd(text: string, characters: string = ' '): string {
+export function trimEnd(text: string, characters: string = ' '): string {
   const unwanted = new Set(characters);
   let end = text.length;
   while (end > 0 && unwanted.has(text.slice(end - widthBefore(text, end), end))) end -= widthBefore(text, end);
@@ -151,6 +152,7 @@ export const textFunctions: readonly ScalarFunction[] = [
   scalar('||', ['text', 'bool'], 'text', (a: string, b: boolean) => concatenate(a, String(b))),
   ...['length', 'char_length', 'character_length'].map((name) => scalar(name, ['text'], 'int4', characterCount, TOTAL)),
   scalar('octet_length', ['text'], 'int4', (text: string) => Buffer.byteLength(text), TOTAL),
+  scalar('octet_length', ['bpchar'], 'int4', ({ text, padding }: PaddedText) => Buffer.byteLength(text) + padding, TOTAL),
   scalar('bit_length', ['text'], 'int4', (text: string) => checkInt4(Buffer.byteLength(text) * 8)),
   scalar('lower', ['text'], 'text', lower),
   scalar('upper', ['text'], 'text', upper),

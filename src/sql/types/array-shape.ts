@@ -44,11 +44,13 @@ export function stackArrays(arrays: readonly SqlArray[]): SqlArray {
 }
 
 /** Converts each element, and then joins the parts of each dimension, from the innermost out. */
-export function foldArray<Part>({ items, lengths }: SqlArray, convert: (item: Value) => Part, join: (parts: Part[]) => Part): Part {
+export function foldArray<Part>(
+  { items, lengths }: SqlArray, convert: (item: Value) => Part, join: (parts: Part[], isOutermost: boolean) => Part,
+): Part {
   let parts = items.map((item) => convert(item));
   for (const length of lengths.slice(1).reverse()) {
     const inner = parts;
-    parts = Array.from({ length: inner.length / length }, (_, index) => join(inner.slice(index * length, (index + 1) * length)));
+    parts = Array.from({ length: inner.length / length }, (_, index) => join(inner.slice(index * length, (index + 1) * length), false));
   }
-  return join(parts);
+  return join(parts, true);
 }

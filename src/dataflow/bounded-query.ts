@@ -3,8 +3,9 @@ import type { CatalogReader } from '../sql/plan/relation.ts';
 import type { EvalContext } from '../sql/types/type.ts';
 import type { StateStore } from '../storage/state/state-store.ts';
 import type { Batch } from './batch/batch.ts';
-import { BATCH_ROWS, slicesOf } from './batch/batches-of.ts';
-import { Job } from './job.ts';
+import { slicesOf } from './batch/batches-of.ts';
+import { BoundedJob } from './bounded-job.ts';
+import type { Profile } from './graph/profile.ts';
 import { Pacer, pause } from './pacer.ts';
 
 export interface QueryOptions {
@@ -12,6 +13,8 @@ export interface QueryOptions {
   readonly evaluation: EvalContext;
   readonly store: StateStore;
   readonly batchRows: number;
+  /** Filled in for EXPLAIN ANALYZE, by the time the query has ended. */
+  readonly profile?: Profile;
   /** The rows of each scan, all at one position, without weights. */
   read(scan: Scan): Iterable<Batch>;
   /** Throws if the query is to stop. */
@@ -20,13 +23,17 @@ export interface QueryOptions {
 
 /** Runs a plan over inputs that end. It works only as fast as its output is read, and pauses for other clients. */
 export async function* runQuery(plan: Plan, options: QueryOptions): AsyncGenerator<Batch> {
-  const { catalog, evaluation, store } = options;
+  const { catalog, evaluation, store, profile } = options;
   const space = store.scratchSpace();
   const output: Batch[] = [];
   const pacer = new Pacer();
+  let job: BoundedJob | undefined;
   try {
-    const job = new Job({
-      plan, mode: 'bounded', catalog, evaluation, space,
+    job = new BoundedJob({
+      plan, mode: 'bounded', catalog, evaluation, space, profile,
+      *read(scan): Iterable<Batch> {
+        for (const batch of options.read(scan)) yield* slicesOf(batch, options.batchRows);
+      },
       sink: {
         output: { push: (batch) => void output.push(batch), advance: () => {} },
         late: () => {},
@@ -35,30 +42,15 @@ export async function* runQuery(plan: Plan, options: QueryOptions): AsyncGenerat
         },
       },
     });
-    for (const rows of workOf(job, options)) {
+    while (!job.hasEnded) {
+      const rows = job.resume();
       store.trim();
       if (output.length > 0) yield* output.splice(0);
       if (pacer.spend(rows)) await pause();
       options.checkCancelled();
     }
-    yield* output;
   } finally {
+    job?.close();
     space.drop();
   }
-}
-
-/** Does the job a batch at a time, yielding the rows that each cost. */
-function* workOf(job: Job, options: QueryOptions): Iterable<number> {
-  job.begin();
-  for (const input of job.inputs) {
-    if (!input.isWanted()) continue;
-    scanning: for (const batch of options.read(input.scan)) {
-      for (const slice of slicesOf(batch, options.batchRows)) {
-        input.receiver.push(slice);
-        yield slice.length;
-        if (!input.isWanted()) break scanning;
-      }
-    }
-  }
-  for (const _ of job.drain()) yield BATCH_ROWS;
 }

@@ -1,21 +1,22 @@
-import { Batch } from './batch/batch.ts';
-import { slicesOf } from './batch/batches-of.ts';
 import type { LiveJob } from './live-job.ts';
 import { Pacer, pause } from './pacer.ts';
-import { deliver, type Pin, rowsIn } from './sources/source.ts';
+import { inLogOrder } from './replay.ts';
+import type { RunningJobs } from './running-jobs.ts';
+import { deliver, type Pin, rowsIn, type Source, type SourceEvent } from './sources/source.ts';
 
 /** What catching up needs of the dataflow. */
 export interface Stage {
   readonly position: number;
   readonly batchRows: number;
-  readonly running: Set<LiveJob>;
+  readonly running: RunningJobs;
   betweenSteps<T>(task: () => T | Promise<T>): Promise<T>;
   trim(): void;
 }
 
 interface Cut {
   readonly position: number;
-  readonly pins: readonly Pin[];
+  /** A source is read once, however many of the job's scans read it. */
+  readonly pins: ReadonlyMap<Source, Pin>;
 }
 
 /** Writers wait for the last round, so it comes once a round has been this short, or after this many. */
@@ -32,7 +33,8 @@ const MOST_ROUNDS = 10;
 export async function* catchUp(live: LiveJob, stage: Stage, onStart?: () => void): AsyncGenerator<number> {
   const held: Cut[] = [];
   const pin = (): Cut => {
-    const cut = { position: stage.position, pins: live.sources.map((source) => source.pin(stage.position)) };
+    const { position } = stage;
+    const cut = { position, pins: new Map([...new Set(live.sources)].map((source) => [source, source.pin(position)])) };
     held.push(cut);
     return cut;
   };
@@ -61,17 +63,32 @@ export async function* catchUp(live: LiveJob, stage: Stage, onStart?: () => void
   }
 }
 
-function* feed({ job, owner }: LiveJob, since: Cut | undefined, cut: Cut, stage: Stage): Iterable<void> {
+/** Yields when it is time to pause. */
+function* feed(live: LiveJob, since: Cut | undefined, cut: Cut, stage: Stage): Iterable<void> {
   const pacer = new Pacer();
-  for (const [i, { receiver }] of job.inputs.entries()) {
-    for (const event of cut.pins[i].replay(since?.pins[i])) {
-      for (const piece of event instanceof Batch ? slicesOf(event, stage.batchRows) : [event]) {
-        deliver(piece, receiver);
-        stage.trim();
-        if (pacer.spend(rowsIn(piece))) yield;
-      }
-    }
+  const pasts = [...cut.pins].map(([source, pin]) => pin.replay(since?.pins.get(source)));
+  for (const rows of replay(live, [...cut.pins.keys()], pasts, stage.batchRows)) {
+    stage.trim();
+    if (pacer.spend(rows)) yield;
   }
-  job.finishStep();
-  owner.finishStep(cut.position);
+  live.owner.finishStep(cut.position);
+}
+
+/** Gives a job its sources' pasts as one step, and yields the cost of each slice. */
+function* replay(live: LiveJob, sources: readonly Source[], pasts: readonly Iterable<SourceEvent>[], batchRows: number): Iterable<number> {
+  const { job } = live;
+  const { agenda } = job;
+  const readers = sources.map((source) => job.inputs.filter((_, i) => live.sources[i] === source));
+  yield* agenda.settle();
+  for (const next of inLogOrder(pasts, batchRows)) {
+    if (next === 'settled') {
+      yield* agenda.settle();
+      continue;
+    }
+    const [event, source] = next;
+    for (const { receiver } of readers[source]) deliver(event, receiver);
+    yield rowsIn(event);
+    while (agenda.isBusy) yield agenda.resume();
+  }
+  while (!job.finishStep()) yield* agenda.settle();
 }

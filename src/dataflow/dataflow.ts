@@ -5,11 +5,11 @@ import type { LogReader } from '../storage/log/log.ts';
 import type { StateStore } from '../storage/state/state-store.ts';
 import { slicesOf } from './batch/batches-of.ts';
 import { type Commit, type CommitPart, readRows } from './commit.ts';
-import type { LiveJob } from './live-job.ts';
 import { Mutex } from './mutex.ts';
 import { Pacer, pause } from './pacer.ts';
 import { Receipts } from './receipts.ts';
 import { Relations, type RelationsHost } from './relations.ts';
+import { RunningJobs } from './running-jobs.ts';
 import { rowsIn, type SourceEvent } from './sources/source.ts';
 import { StreamSource } from './sources/stream-source.ts';
 import { TableSource } from './sources/table-source.ts';
@@ -35,8 +35,7 @@ export class Dataflow implements RelationsHost {
   readonly batchRows: number;
   readonly relations: Relations = new Relations(this);
   readonly receipts: Receipts;
-  /** In the order they started, which puts each after the views that it reads. */
-  readonly running = new Set<LiveJob>();
+  readonly running = new RunningJobs();
   position = 0;
   catalog = new Catalog([]);
   lastRelationId: RelationId = SYSTEM_OWNER;
@@ -71,14 +70,11 @@ export class Dataflow implements RelationsHost {
       try {
         if (record.catalog) this.#applyCatalog(record.catalog);
         const pacer = new Pacer();
-        for (const part of parts) {
-          for (const event of this.#applyPart(part, position)) {
-            this.work += rowsIn(event);
-            this.trim();
-            if (pacer.spend(rowsIn(event))) await pause();
-          }
+        for (const rows of this.#slicesOfStep(parts, position)) {
+          this.work += rows;
+          this.trim();
+          if (pacer.spend(rows)) await pause();
         }
-        for (const job of this.running) job.finishStep(position);
         if (record.receipt) this.receipts.add(record.receipt, position, record.clock);
         this.position = position;
         this.work += COMMIT_COST;
@@ -109,6 +105,18 @@ export class Dataflow implements RelationsHost {
   onViewFailure(name: string, error: SqlError): void {
     this.failures++;
     this.#report(`"${name}" has failed`, error.cause ?? error);
+  }
+
+  /** Yields the cost of each. All that follows from one batch is done before the next is applied. */
+  *#slicesOfStep(parts: readonly CommitPart[], position: number): Iterable<number> {
+    const { running } = this;
+    for (const part of parts) {
+      for (const event of this.#applyPart(part, position)) {
+        yield rowsIn(event);
+        if (!running.agenda.isEmpty) yield* running.agenda.settle();
+      }
+    }
+    yield* running.finishStep(position);
   }
 
   #applyCatalog(change: CatalogChange): void {

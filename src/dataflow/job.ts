@@ -1,94 +1,88 @@
-import { SqlError, SqlState } from '../sql/errors.ts';
-import { factsOf } from '../sql/plan/facts.ts';
-import type { Plan, PlanMode, Scan } from '../sql/plan/plan.ts';
-import type { CatalogReader } from '../sql/plan/relation.ts';
-import type { EvalContext } from '../sql/types/type.ts';
-import type { MapState } from '../storage/state/keyed-state.ts';
-import type { StateSpace } from '../storage/state/state-space.ts';
-import { buildJobGraph, type JobVertex } from './graph/job-graph.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver } from './operators/operator.ts';
+import type { Scan } from '../sql/plan/plan.ts';
+import { Agenda } from './agenda.ts';
+import { buildJobGraph, type JobVertex, readingOrder, topOf } from './graph/job-graph.ts';
+import type { Receiver } from './operators/operator.ts';
+import { Task } from './task.ts';
+import { checkLayout, JOB_SLOT, type JobOptions, narrowed, openOperator, stateOf } from './wiring.ts';
 
-/** Slots below the first operator's belong to the job and its owner. */
-const SLOTS_PER_NODE = 16;
-const LAYOUTS_SLOT = SLOTS_PER_NODE - 1;
-
-export type JobSink = Pick<OperatorContext, 'output' | 'late' | 'fail'>;
-
-export interface JobOptions {
-  readonly plan: Plan;
-  readonly mode: PlanMode;
-  readonly catalog: CatalogReader;
-  readonly evaluation: EvalContext;
-  readonly space: StateSpace;
-  readonly sink: JobSink;
-}
+export type { JobSink } from './wiring.ts';
 
 export interface JobInput {
   readonly scan: Scan;
   readonly receiver: Receiver;
-  /** False once a LIMIT has all that it needs from here. */
-  isWanted(): boolean;
 }
 
-/** A plan's operators, wired together. Ad-hoc queries, views, subscriptions and sinks are all jobs. */
+/**
+ * A continuous plan's operators, wired together. Views, subscriptions and sinks are all jobs.
+ * Rows are pushed through it; whoever pushes then owes its `agenda` the work that operators have left.
+ */
 export class Job {
+  /** In the order that suits a first reading: what a join keeps comes before what it pads. */
   readonly inputs: JobInput[] = [];
-  readonly #options: JobOptions;
-  readonly #layouts: MapState<string>;
+  readonly agenda = new Agenda();
   /** Inputs first. */
-  readonly #operators: Operator[] = [];
+  readonly #tasks: Task[] = [];
+  #finished = 0;
 
   constructor(options: JobOptions) {
-    this.#options = options;
-    this.#layouts = options.space.map(LAYOUTS_SLOT);
-    this.#open(buildJobGraph(options.plan, options.mode).at(-1) as JobVertex, options.sink.output, () => true);
+    const { plan, mode, space, sink } = options;
+    const graph = buildJobGraph(plan, mode);
+    const layouts = space.map<string>(JOB_SLOT);
+    const readers = graph.map((): Receiver[] => []);
+    const feedback = graph.map((): Receiver[] => []);
+    readers[graph.length - 1].push(sink.output);
+    for (const vertex of graph) {
+      if (!vertex.operator) continue;
+      if (space.durable) checkLayout(vertex, layouts);
+      const links = {
+        output: fanOut(readers[vertex.id - 1]),
+        feedback: fanOut(feedback[vertex.id - 1]),
+        stopInputs: (): void => {},
+      };
+      const task = new Task(vertex, this.agenda, undefined, (own) => openOperator(own, stateOf(vertex, space), links, options));
+      for (const port of readingOrder(vertex)) {
+        const { from, exchange } = vertex.inputs[port];
+        (exchange === 'feedback' ? feedback : readers)[from.id - 1].push(task.input(port));
+      }
+      this.#tasks.push(task);
+    }
+    for (const vertex of sourcesOf(graph[graph.length - 1], new Set())) {
+      const scan = topOf(vertex) as Scan;
+      const output = fanOut(readers[vertex.id - 1]);
+      this.inputs.push({ scan, receiver: { ...output, push: (batch) => output.push(narrowed(batch, scan)) } });
+    }
   }
 
   begin(): void {
-    for (const operator of this.#operators) operator.begin?.();
+    for (const task of this.#tasks.toReversed()) task.call(() => task.operator.begin?.());
   }
 
-  finishStep(): void {
-    for (const operator of this.#operators) operator.finishStep?.();
-  }
-
-  *drain(): Iterable<void> {
-    for (const operator of this.#operators) if (operator.drain) yield* operator.drain();
-  }
-
-  #open(vertex: JobVertex, output: Receiver, isWanted: () => boolean): void {
-    const { mode, catalog, evaluation, space, sink } = this.#options;
-    const node = vertex.nodes.at(-1) as Plan;
-    if (!vertex.operator) {
-      this.inputs.push({ scan: node as Scan, receiver: output, isWanted });
-      return;
+  /** Lets each operator in turn finish the step. Returns false if one has left work: do that, and call again. */
+  finishStep(): boolean {
+    while (this.agenda.isEmpty) {
+      if (this.#finished === this.#tasks.length) {
+        this.#finished = 0;
+        return true;
+      }
+      this.#tasks[this.#finished++].operator.finishStep?.();
     }
-    if (space.durable) this.#checkLayout(vertex.planIndex, vertex.operator);
-    const base = (vertex.planIndex + 1) * SLOTS_PER_NODE;
-    let hasStopped = false;
-    const operator = vertex.operator.create(node, {
-      mode,
-      evaluation,
-      inputFacts: vertex.inputs.map(({ from }) => factsOf(from.nodes.at(-1) as Plan, catalog, mode)),
-      state: {
-        map: (slot) => space.map(base + slot),
-        orderedMap: (slot, compare) => space.orderedMap(base + slot, compare),
-        value: (slot, initial) => space.value(base + slot, initial),
-      },
-      output,
-      late: 'reportsLate' in node && node.reportsLate ? sink.late : (): void => {},
-      fail: sink.fail,
-      stopInputs: () => void (hasStopped = true),
-      isWanted,
-    });
-    for (const [i, { from }] of vertex.inputs.entries()) this.#open(from, operator.inputs[i], () => !hasStopped && isWanted());
-    this.#operators.push(operator);
+    return false;
   }
+}
 
-  #checkLayout(planIndex: number, { name, layout }: OperatorKind): void {
-    const expected = `${name} ${layout}`;
-    const stored = this.#layouts.get([planIndex]);
-    if (stored === undefined) this.#layouts.set([planIndex], expected);
-    else if (stored !== expected) throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `its state was written by operator ${stored}, not ${expected}`);
-  }
+function fanOut(readers: readonly Receiver[]): Receiver {
+  return {
+    push: (batch) => {
+      for (const reader of readers) reader.push(batch);
+    },
+    advance: (watermark) => {
+      for (const reader of readers) reader.advance(watermark);
+    },
+  };
+}
+
+function sourcesOf(vertex: JobVertex, seen: Set<JobVertex>): JobVertex[] {
+  if (seen.has(vertex)) return [];
+  seen.add(vertex);
+  return vertex.operator ? readingOrder(vertex).flatMap((port) => sourcesOf(vertex.inputs[port].from, seen)) : [vertex];
 }

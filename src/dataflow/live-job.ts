@@ -1,5 +1,7 @@
 import { type SqlError, SqlState, toSqlError } from '../sql/errors.ts';
+import type { Agenda, Resumable } from './agenda.ts';
 import type { Job } from './job.ts';
+import type { RunningJobs } from './running-jobs.ts';
 import type { Source } from './sources/source.ts';
 
 export interface LiveJobOwner {
@@ -10,11 +12,13 @@ export interface LiveJobOwner {
 }
 
 /** A continuous job that hears of each change to its inputs. If it throws, it stops alone. */
-export class LiveJob {
+export class LiveJob implements Resumable {
   readonly job: Job;
   /** One for each of the job's inputs. */
   readonly sources: readonly Source[];
   readonly owner: LiveJobOwner;
+  rank = 0;
+  #agenda: Agenda | undefined;
   readonly #cleanups: (() => void)[] = [];
   #hasInput = false;
   #isStopped = false;
@@ -25,11 +29,20 @@ export class LiveJob {
     this.owner = owner;
   }
 
+  get isBusy(): boolean {
+    return !this.#isStopped && this.job.agenda.isBusy;
+  }
+
+  get isWaiting(): boolean {
+    return !this.#isStopped && this.job.agenda.isWaiting;
+  }
+
   /** Call between steps, once it has caught up. It stays in `running` until it stops. */
-  start(running: Set<LiveJob>): void {
+  start(running: RunningJobs): void {
     if (this.#isStopped) return;
     for (const source of this.sources) source.checkAlive();
-    running.add(this);
+    this.rank = running.add(this);
+    this.#agenda = running.agenda;
     this.#cleanups.push(() => running.delete(this));
     for (const [i, { receiver }] of this.job.inputs.entries()) {
       this.#cleanups.push(this.sources[i].listen({
@@ -40,14 +53,21 @@ export class LiveJob {
     }
   }
 
-  /** Does nothing unless the step has reached it. */
-  finishStep(position: number): void {
-    if (!this.#hasInput) return;
+  resume(): number {
+    let cost = 0;
+    this.#feed(() => (cost = this.job.agenda.resume()));
+    return cost;
+  }
+
+  /** Does nothing unless the step has reached it. Returns false if it has left work: do that, and call again. */
+  finishStep(position: number): boolean {
+    if (!this.#hasInput) return true;
     this.#feed(() => {
-      this.job.finishStep();
+      if (!this.job.finishStep()) return;
+      this.#hasInput = false;
       this.owner.finishStep(position);
     });
-    this.#hasInput = false;
+    return !this.#hasInput || this.#isStopped;
   }
 
   stop(): void {
@@ -56,9 +76,11 @@ export class LiveJob {
   }
 
   #feed(work: () => void): void {
+    if (this.#isStopped) return;
     this.#hasInput = true;
     try {
       work();
+      this.#agenda?.note(this);
     } catch (thrown) {
       const error = toSqlError(thrown);
       // A disk that cannot be read is no verdict on this job, which may run well after a restart.

@@ -14,6 +14,9 @@ const JS_OPERATORS: Record<Comparison, string> = {
   '=': '===', '<>': '!==', '<': '<', '<=': '<=', '>': '>', '>=': '>=', 'is distinct from': '!==', 'is not distinct from': '===',
 };
 const SHORTEST_SET = 6;
+// JavaScript's parser recurses on nesting, and a function has only so many parameters.
+const DEEPEST_NESTING = 16;
+const MOST_NAMED_REFERENCES = 1000;
 
 // Three-valued logic, for a left side that has not yet decided the result.
 const both = (left: Truth, right: Truth): Truth => (right === true ? left : right);
@@ -30,6 +33,21 @@ function orNull(convert: () => Value): Value {
   }
 }
 
+/** The operand that is evaluated first whatever happens, apart from constants and columns. */
+function firstOperandOf(expression: Expression): Expression | undefined {
+  const isComputed = ({ kind }: Expression): boolean => kind !== 'constant' && kind !== 'column';
+  switch (expression.kind) {
+    case 'call':
+      return expression.args.find(isComputed);
+    case 'compare':
+      return [expression.left, expression.right].find(isComputed);
+    case 'case':
+      return expression.branches.at(0)?.when;
+    default:
+      return 'args' in expression ? expression.args.at(0) : 'arg' in expression ? expression.arg : undefined;
+  }
+}
+
 /** Writes expressions as JavaScript. Every constant and function goes in by reference, so no user's text is in the source. */
 export class ExpressionWriter {
   readonly #context: EvalContext;
@@ -37,8 +55,14 @@ export class ExpressionWriter {
   readonly #shared = new Map<unknown, string>();
   readonly #columns = new Map<ColumnId, string>();
   readonly #input: (id: ColumnId) => string;
+  readonly #unnamed: unknown[] = [];
+  /** A part of a deep expression that is evaluated beforehand, and the variable that holds it. */
+  #hoisted: readonly [Expression, string] | undefined;
   #referenceCount = 0;
   #variableCount = 0;
+  /** Variables for values that are needed only within one expression. Those in use come first. */
+  readonly #temporaries: string[] = [];
+  #temporariesInUse = 0;
 
   /** `input` gives the code that reads a column that `define` has not named. */
   constructor(context: EvalContext, input: (id: ColumnId) => string) {
@@ -70,7 +94,39 @@ export class ExpressionWriter {
     return compile<T>(source, this.#references);
   }
 
+  /** The code must not be used as that of a column, since it shares variables with other expressions. */
   write(expression: Expression): string {
+    if (this.#hoisted?.[0] === expression) {
+      const [, name] = this.#hoisted;
+      this.#hoisted = undefined;
+      return name;
+    }
+    const inUse = this.#temporariesInUse;
+    const code = this.#hoisted ? this.#writeNested(expression) : this.#writeInStages(expression);
+    this.#temporariesInUse = inUse;
+    return code;
+  }
+
+  /** Writes a long chain such as `a + b + c + …` as a sequence of short ones, from the innermost. */
+  #writeInStages(expression: Expression): string {
+    const stages: Expression[] = [];
+    for (let node: Expression | undefined = expression, depth = 0; node; node = firstOperandOf(node)) {
+      if (depth++ % DEEPEST_NESTING === 0) stages.push(node);
+    }
+    if (stages.length === 1) return this.#writeNested(expression);
+    const name = this.#temporary();
+    const inUse = this.#temporariesInUse;
+    const steps = stages.toReversed().map((stage) => {
+      const code = `${name} = ${this.#writeNested(stage)}`;
+      this.#hoisted = [stage, name];
+      this.#temporariesInUse = inUse;
+      return code;
+    });
+    this.#hoisted = undefined;
+    return `(${steps.join()})`;
+  }
+
+  #writeNested(expression: Expression): string {
     switch (expression.kind) {
       case 'constant':
         return expression.value === null ? 'null' : this.#constant(expression.value);
@@ -86,7 +142,7 @@ export class ExpressionWriter {
         return this.#in(expression);
       case 'and':
       case 'or':
-        return this.#connect(expression.kind === 'or', expression.args.map((arg) => this.write(arg)));
+        return this.#connect(expression.kind === 'or', expression.args);
       case 'coalesce':
         return `(${expression.args.map((arg) => this.write(arg)).join(' ?? ')})`;
       case 'least':
@@ -97,13 +153,25 @@ export class ExpressionWriter {
       case 'isNull':
         return `(${this.write(expression.arg)} === null)`;
       case 'case':
-        return `(${expression.branches.map(({ when, result }) => `${this.write(when)} === true ? ${this.write(result)} : `).join('')}${this.write(expression.otherwise)})`;
+        return this.#case(expression);
       case 'tryCast':
-        return this.#tryCast(expression);
+        return this.#let(expression.arg, expression.id, () => `${this.reference(orNull)}(() => ${this.write(expression.cast)})`);
+      case 'let':
+        return this.#let(expression.arg, expression.id, () => this.write(expression.body));
+      case 'subquery':
+        throw new Error('a subquery was not turned into joins');
     }
   }
 
+  #temporary(): string {
+    return (this.#temporaries[this.#temporariesInUse++] ??= this.variable());
+  }
+
   #constant(value: unknown): string {
+    if (this.#referenceCount === MOST_NAMED_REFERENCES) {
+      this.#references.unnamed = this.#unnamed;
+      return `unnamed[${this.#unnamed.push(value) - 1}]`;
+    }
     const name = `r${this.#referenceCount++}`;
     this.#references[name] = value;
     return name;
@@ -114,7 +182,7 @@ export class ExpressionWriter {
     const tests: string[] = [];
     const names = args.map((arg) => {
       if (arg.kind === 'constant' && arg.value !== null) return this.write(arg);
-      const name = this.variable();
+      const name = this.#temporary();
       tests.push(`((${name} = ${this.write(arg)}) === null)`);
       return name;
     });
@@ -151,27 +219,35 @@ export class ExpressionWriter {
         : (value: Value): boolean => constants.some((member) => compareValues(member, value) === 0);
       return this.#unlessNull([arg], ([name]) => `${this.reference(has)}(${name}) || ${members.has(null) ? 'null' : 'false'}`);
     }
-    const name = this.variable();
-    const id = -this.#variableCount;
-    const value = this.write(arg);
-    this.define(id, name);
+    const id = -1 - this.#temporariesInUse;
     const left: Expression = { kind: 'column', type: arg.type, id };
-    const tests = list.map((right) => this.#compare({ kind: 'compare', type: { name: 'bool' }, operator: '=', left, right }));
-    return `(${name} = ${value}, ${this.#connect(true, tests)})`;
+    const tests = list.map((right): Expression => ({ kind: 'compare', type: { name: 'bool' }, operator: '=', left, right }));
+    return this.#let(arg, id, () => this.#connect(true, tests));
   }
 
   /** AND or OR as one flat chain, however many terms it has. `decisive` is the value that ends it. */
-  #connect(decisive: boolean, terms: readonly string[]): string {
-    const result = this.variable();
+  #connect(decisive: boolean, terms: readonly Expression[]): string {
+    const result = this.#temporary();
     const combine = this.reference(decisive ? either : both);
-    const steps = terms.map((term) => `(${result} = ${combine}(${result}, ${term})) !== ${decisive}`);
+    const steps = terms.map((term) => `(${result} = ${combine}(${result}, ${this.write(term)})) !== ${decisive}`);
     return `(${result} = ${!decisive}, ${steps.join(' && ') || 'null'}, ${result})`;
   }
 
-  #tryCast({ arg, id, cast }: Of<'tryCast'>): string {
-    const name = this.variable();
+  /** One flat chain too. */
+  #case({ branches, otherwise }: Of<'case'>): string {
+    const name = this.#temporary();
+    const tries = branches.map(({ when, result }) => `${this.write(when)} === true && (${name} = ${this.write(result)}, true) || `);
+    return `(${tries.join('')}(${name} = ${this.write(otherwise)}), ${name})`;
+  }
+
+  #let(arg: Expression, id: ColumnId, writeBody: () => string): string {
+    const name = this.#temporary();
     const value = this.write(arg);
+    const shadowed = this.#columns.get(id);
     this.define(id, name);
-    return `(${name} = ${value}, ${this.reference(orNull)}(() => ${this.write(cast)}))`;
+    const body = writeBody();
+    if (shadowed === undefined) this.#columns.delete(id);
+    else this.define(id, shadowed);
+    return `(${name} = ${value}, ${body})`;
   }
 }

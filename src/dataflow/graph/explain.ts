@@ -1,15 +1,32 @@
 import type { ExplainLayer, Query } from '../../sql/plan/command.ts';
 import { describeNode, printPlan } from '../../sql/plan/print.ts';
 import { buildJobGraph, type JobGraph, type JobVertex } from './job-graph.ts';
+import type { Meter, Profile } from './profile.ts';
 
 const indent = (line: string): string => `  ${line}`;
 const titleOf = ({ id, operator }: JobVertex): string => `#${id} ${operator?.name ?? 'Source'}`;
 
-function printJob(graph: JobGraph): string[] {
+function printJob(graph: JobGraph, profile?: Profile): string[] {
   return graph.flatMap((vertex) => {
     const edges = vertex.inputs.map(({ from, partitioning, exchange }) => `#${from.id} (${partitioning}, ${exchange})`);
-    return [titleOf(vertex) + (edges.length > 0 ? ` <- ${edges.join(', ')}` : ''), ...vertex.nodes.map((node) => indent(describeNode(node)))];
+    const details = [...vertex.nodes.map((node) => describeNode(node)), ...(profile ? [describeRun(profile.meterOf(vertex.id), vertex)] : [])];
+    return [titleOf(vertex) + (edges.length > 0 ? ` <- ${edges.join(', ')}` : ''), ...details.map(indent)];
   });
+}
+
+function describeRun({ hasRun, rowsIn, rowsOut, micros, state }: Meter, { inputs }: JobVertex): string {
+  if (!hasRun) return 'never run';
+  return [
+    ...(inputs.length > 0 ? [`rows in: ${rowsIn}`] : []),
+    `rows out: ${rowsOut}`,
+    `time: ${(micros / 1000).toFixed(3)} ms`,
+    ...(state.entries > 0 ? [`state: ${state.entries} ${state.entries === 1 ? 'entry' : 'entries'}, ${state.bytes} bytes`] : []),
+  ].join(', ');
+}
+
+/** The job, with what each operator did when the query ran with `profile`. */
+export function explainAnalyzed(query: Query, profile: Profile): string[] {
+  return printJob(buildJobGraph(query.plan, query.mode), profile);
 }
 
 /** Every vertex runs as one subtask, and all of them on the engine's thread. */

@@ -4,7 +4,7 @@ import type { Value } from '../../sql/types/value.ts';
 import type { Batch } from '../batch/batch.ts';
 import { ValueColumn } from '../batch/column.ts';
 import { type CompiledLoop, RowLoop } from '../codegen/row-loop.ts';
-import { type Operator, type OperatorContext, type OperatorKind, type Receiver, reportFailures, type Watermark } from './operator.ts';
+import { failWith, type Operator, type OperatorContext, type OperatorKind, type Receiver, reportFailures, type Watermark } from './operator.ts';
 
 type Stateless = Filter | Project;
 
@@ -84,7 +84,9 @@ class Chain implements Operator, Receiver {
     // An ad-hoc query fails at its first bad row, unless a LIMIT is met before it.
     if (failures.length > 0 && context.mode === 'bounded') result.count = result.kept.subarray(0, result.count).filter((row) => row < failures[0].row).length;
     if (result.count > 0) context.output.push(this.#assemble(batch, result));
-    if (context.isWanted()) reportFailures(context, failures, batch, this.#inputColumns);
+    if (failures.length === 0) return;
+    if (context.mode === 'bounded') context.defer(failWith(failures[0].error));
+    else reportFailures(context, failures, batch, this.#inputColumns);
   }
 
   advance(watermark: Watermark): void {

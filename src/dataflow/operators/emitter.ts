@@ -4,7 +4,7 @@ import { compareRowsExactly } from '../../sql/types/compare.ts';
 import type { Row } from '../../sql/types/value.ts';
 import { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
-import { NumberColumn } from '../batch/column.ts';
+import { ValueColumn } from '../batch/column.ts';
 import type { OperatorContext, Watermark } from './operator.ts';
 
 /** An output row that could not be computed, and as much of it as could. */
@@ -26,11 +26,21 @@ export class Emitter {
   readonly #columns: readonly PlanColumn[];
   #rows: Row[] = [];
   #weights: number[] | undefined;
-  #cause: Watermark | undefined;
+  /** The sequence of the rows to come, if they have one, and the index of each row so far. */
+  #position: number | undefined;
+  #index = 0;
+  #indexes: number[] = [];
 
   constructor(context: OperatorContext, columns: readonly PlanColumn[]) {
     this.#context = context;
     this.#columns = columns;
+  }
+
+  /** The rows emitted from now on have this sequence. */
+  setSequence(position: number, index: number): void {
+    if (position !== this.#position) this.flush();
+    this.#position = position;
+    this.#index = index;
   }
 
   emit(result: Result, weight: number): void {
@@ -40,6 +50,7 @@ export class Emitter {
     }
     if (weight !== 1) this.#weights ??= this.#rows.map(() => 1);
     this.#weights?.push(weight);
+    if (this.#position !== undefined) this.#indexes.push(this.#index);
     if (this.#rows.push(result) >= BATCH_ROWS) this.flush();
   }
 
@@ -52,11 +63,10 @@ export class Emitter {
 
   /** Sends what `release` emits, and then the watermark that caused it. */
   advance(watermark: Watermark, release: () => void): void {
-    this.flush();
-    this.#cause = watermark;
+    this.setSequence(watermark.position, watermark.index);
     release();
     this.flush();
-    this.#cause = undefined;
+    this.#position = undefined;
     this.#context.output.advance(watermark);
   }
 
@@ -72,11 +82,12 @@ export class Emitter {
   flush(): void {
     const rows = this.#rows;
     if (rows.length === 0) return;
-    const cause = this.#cause;
-    const sequence = cause && { position: cause.position, indexes: new NumberColumn(new Float64Array(rows.length).fill(cause.index)) };
+    const position = this.#position;
+    const sequence = position === undefined ? undefined : { position, indexes: new ValueColumn(this.#indexes) };
     const batch = Batch.fromRows(rows, this.#columns.length, this.#weights, sequence);
     this.#rows = [];
     this.#weights = undefined;
+    this.#indexes = [];
     this.#context.output.push(batch);
   }
 }

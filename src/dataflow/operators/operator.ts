@@ -71,8 +71,6 @@ export interface OperatorContext {
   fail(error: SqlError, row: Row, columns: readonly PlanColumn[], weight: number): void;
   /** Bounded jobs: this operator needs no more input, or no more of one. */
   stopInputs(only?: number): void;
-  /** False once an operator further on has stopped its inputs. */
-  isWanted(): boolean;
 }
 
 /** One way to run a kind of plan node. */
@@ -88,6 +86,18 @@ export interface OperatorKind<Node extends Plan = Plan> {
   blocks(node: Node): boolean;
   accepts(node: Plan, mode: PlanMode): node is Node;
   create(node: Node, context: OperatorContext): Operator;
+}
+
+/** For `defer` in a bounded job, which gets to it only if the rows that were emitted before are not enough. */
+export function failWith(error: SqlError): Iterator<never> & Iterable<never> {
+  return {
+    next: (): never => {
+      throw error;
+    },
+    [Symbol.iterator]() {
+      return this;
+    },
+  };
 }
 
 export function reportFailures(context: OperatorContext, failures: readonly RowFailure[], batch: Batch, columns: readonly PlanColumn[]): void {

@@ -2,14 +2,21 @@ import { assignSessions } from './assign-sessions.ts';
 import { assignWindows } from './assign-windows.ts';
 import { boundedAggregate } from './bounded-aggregate.ts';
 import { boundedOver } from './bounded-over.ts';
+import { boundedRecursion } from './bounded-recursion.ts';
 import { chain } from './chain.ts';
 import { groupAggregate } from './group-aggregate.ts';
+import { hashJoin, nestedLoopJoin } from './hash-join.ts';
 import { limit } from './limit.ts';
 import type { OperatorKind } from './operator.ts';
 import { over } from './over.ts';
+import { recursion } from './recursion.ts';
+import { feedback, shared } from './relay.ts';
 import { sessionAggregate } from './session-aggregate.ts';
 import { sort } from './sort.ts';
+import { symmetricJoin } from './symmetric-join.ts';
 import { topN } from './top-n.ts';
+import { union } from './union.ts';
+import { unnest } from './unnest.ts';
 import { values } from './values.ts';
 import { windowAggregate } from './window-aggregate.ts';
 
@@ -28,4 +35,13 @@ export const OPERATORS: readonly OperatorKind[] = [
   topN,
   over,
   boundedOver,
+  hashJoin,
+  nestedLoopJoin,
+  symmetricJoin,
+  union,
+  unnest,
+  shared,
+  feedback,
+  boundedRecursion,
+  recursion,
 ];

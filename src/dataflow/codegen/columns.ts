@@ -1,0 +1,28 @@
+import type { Expression } from '../../sql/plan/expression.ts';
+import type { PlanColumn } from '../../sql/plan/plan.ts';
+import type { EvalContext } from '../../sql/types/type.ts';
+import type { Value } from '../../sql/types/value.ts';
+import type { Batch } from '../batch/batch.ts';
+import { indexOfColumn, type RowFailure, RowLoop } from './row-loop.ts';
+
+export interface ComputedColumns {
+  /** One for each expression. They hold nothing of use for a row that failed. */
+  readonly columns: readonly ArrayLike<Value>[];
+  readonly failures: readonly RowFailure[];
+}
+
+/** Evaluates expressions for a whole batch. One that is only a column costs nothing. */
+export function compileColumns(
+  expressions: readonly Expression[],
+  input: readonly PlanColumn[],
+  context: EvalContext,
+): (batch: Batch) => ComputedColumns {
+  const origins = expressions.map((expression) => (expression.kind === 'column' ? indexOfColumn(input, expression.id) : -1));
+  const loop = new RowLoop(input, context);
+  const body = expressions.map((expression, k) => (origins[k] < 0 ? `argument[${k}][i] = ${loop.writer.write(expression)};` : '')).join('');
+  const compute = body === '' ? undefined : loop.compile<ArrayLike<Value>[]>({ before: '', body });
+  return (batch) => {
+    const columns = origins.map((origin) => (origin < 0 ? new Array<Value>(batch.length) : batch.columns[origin].values()));
+    return { columns, failures: compute?.(batch, columns) ?? [] };
+  };
+}

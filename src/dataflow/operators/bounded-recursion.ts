@@ -1,0 +1,37 @@
+import type { Recursive } from '../../sql/plan/plan.ts';
+import type { Row } from '../../sql/types/value.ts';
+import { Batch } from '../batch/batch.ts';
+import { ValueColumn } from '../batch/column.ts';
+import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
+
+/**
+ * WITH RECURSIVE over inputs that end. Each new row goes both on and back; the job queues what goes back, and so
+ * runs the rounds in order, and only for as long as rows are wanted.
+ */
+function create(node: Recursive, context: OperatorContext): Operator {
+  const seen = context.state.map<boolean>(0);
+  const isNew = (row: Row): boolean => {
+    if (seen.get(row)) return false;
+    seen.set(row, true);
+    return true;
+  };
+  const push = (batch: Batch): void => {
+    // A copy, or each round's columns would be selections of all the rounds before.
+    const fresh = node.distinct
+      ? Batch.fromRows(batch.rows().filter(isNew), node.columns.length)
+      : batch.withColumns(batch.columns.map((column) => new ValueColumn(Array.from(column.values()))));
+    context.feedback.push(fresh);
+    context.output.push(fresh);
+  };
+  const receiver: Receiver = { push, advance: () => {} };
+  return { inputs: [receiver, receiver] };
+}
+
+export const boundedRecursion: OperatorKind<Recursive> = {
+  name: 'BoundedRecursion',
+  layout: 1,
+  partitioning: (node) => (node.distinct ? 'hash' : 'forward'),
+  blocks: () => false,
+  accepts: (node, mode): node is Recursive => node.kind === 'recursive' && mode === 'bounded',
+  create,
+};

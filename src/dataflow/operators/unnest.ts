@@ -1,0 +1,128 @@
+import { SqlError, SqlState } from '../../sql/errors.ts';
+import type { TableFunction } from '../../sql/functions/function.ts';
+import { tableFunctionById } from '../../sql/functions/registry.ts';
+import type { Unnest } from '../../sql/plan/plan.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
+import { Batch } from '../batch/batch.ts';
+import { BATCH_ROWS } from '../batch/batches-of.ts';
+import { type ComputedColumns, compileColumns } from '../codegen/columns.ts';
+import { failWith, type Operator, type OperatorContext, type OperatorKind, type Receiver, type Watermark, type Work } from './operator.ts';
+
+/** In a continuous job, the most rows that one row may turn into. Writers wait for a step, and none can cancel it. */
+const MOST_ROWS = 10_000_000;
+
+interface Call {
+  readonly fn: TableFunction;
+  /** Where its arguments are among those of all calls. */
+  readonly start: number;
+  readonly end: number;
+}
+
+/**
+ * Pairs each row with the rows of set-returning functions, which run only as far as their output is taken.
+ * It has no state: a row that is taken back gives the same rows again, and fails at the same point if it failed.
+ */
+class Unnester implements Operator, Receiver {
+  readonly inputs = [this];
+  readonly #node: Unnest;
+  readonly #context: OperatorContext;
+  readonly #calls: readonly Call[];
+  readonly #arguments: (batch: Batch) => ComputedColumns;
+  /** The output so far: each row's source in the input, and the values that it gains. */
+  #sources: number[] = [];
+  #gained: Row[] = [];
+
+  constructor(node: Unnest, context: OperatorContext) {
+    this.#node = node;
+    this.#context = context;
+    let count = 0;
+    this.#calls = node.calls.map(({ fn, args }) => ({ fn: tableFunctionById(fn), start: count, end: (count += args.length) }));
+    this.#arguments = compileColumns(node.calls.flatMap(({ args }) => args), node.input.columns, context.evaluation);
+  }
+
+  push(batch: Batch): void {
+    this.#context.defer(this.#expand(batch));
+  }
+
+  advance(watermark: Watermark): void {
+    this.#context.output.advance(watermark);
+  }
+
+  *#expand(batch: Batch): Work {
+    const { columns, failures } = this.#arguments(batch);
+    const errors = new Map(failures.map(({ row, error }) => [row, error]));
+    const most = this.#context.mode === 'bounded' ? Infinity : MOST_ROWS;
+    for (let i = 0; i < batch.length; i++) {
+      const error = errors.get(i);
+      const rows = error ? failWith(error) : this.#rowsFor(columns.map((column) => column[i]));
+      for (let count = 1; ; count++) {
+        const row = nextOrError(rows);
+        if (row === undefined) break;
+        if (row instanceof SqlError) {
+          // The rows before it may be all that a LIMIT needs.
+          this.#flush(batch);
+          yield 1;
+          this.#context.fail(row, batch.row(i), this.#node.input.columns, batch.weight(i));
+          break;
+        }
+        if (count > most) throw new SqlError(SqlState.ProgramLimitExceeded, `a set-returning function gave more than ${most} rows for one row`);
+        this.#sources.push(i);
+        if (this.#gained.push(this.#node.ordinality && row.length < this.#width ? [...row, count] : row) < BATCH_ROWS) continue;
+        this.#flush(batch);
+        yield;
+      }
+    }
+    this.#flush(batch);
+  }
+
+  get #width(): number {
+    return this.#node.columns.length - this.#node.input.columns.length;
+  }
+
+  /** The calls' rows side by side, without ordinality; or if there are none and the row is to be kept, NULLs for all. */
+  *#rowsFor(values: readonly Value[]): Iterator<Row> {
+    const calls = this.#calls;
+    const sets = calls.map((call) => this.#start(call, values)[Symbol.iterator]());
+    let isEmpty = true;
+    for (;;) {
+      const next = sets.map((set) => set.next());
+      if (next.every(({ done }) => done)) break;
+      isEmpty = false;
+      yield calls.length === 1 ? (next[0].value as Row) : next.flatMap((each, c) => (each.done ? calls[c].fn.columns.map(() => null) : each.value));
+    }
+    if (isEmpty && this.#node.outer) yield new Array<Value>(this.#width).fill(null);
+  }
+
+  #start({ fn, start, end }: Call, values: readonly Value[]): Iterable<Row> {
+    const args = values.slice(start, end);
+    if (!fn.acceptsNull && args.includes(null)) return [];
+    return fn.evaluate(...((fn.reads ? [this.#context.evaluation, ...args] : args) as never[]));
+  }
+
+  #flush(batch: Batch): void {
+    if (this.#sources.length === 0) return;
+    const copies = batch.select(Uint32Array.from(this.#sources));
+    const gained = Batch.fromRows(this.#gained, this.#width);
+    [this.#sources, this.#gained] = [[], []];
+    this.#context.output.push(copies.withColumns([...copies.columns, ...gained.columns]));
+  }
+}
+
+function nextOrError(rows: Iterator<Row>): Row | SqlError | undefined {
+  try {
+    const next = rows.next();
+    return next.done ? undefined : next.value;
+  } catch (error) {
+    if (error instanceof SqlError) return error;
+    throw error;
+  }
+}
+
+export const unnest: OperatorKind<Unnest> = {
+  name: 'Unnest',
+  layout: 1,
+  partitioning: () => 'forward',
+  blocks: () => false,
+  accepts: (node) => node.kind === 'unnest',
+  create: (node, context) => new Unnester(node, context),
+};

@@ -1,0 +1,68 @@
+import { SqlError, SqlState } from '../sql/errors.ts';
+import { factsOf } from '../sql/plan/facts.ts';
+import type { Plan, PlanMode } from '../sql/plan/plan.ts';
+import type { CatalogReader } from '../sql/plan/relation.ts';
+import { inputsOf } from '../sql/plan/walk.ts';
+import type { EvalContext } from '../sql/types/type.ts';
+import type { MapState } from '../storage/state/keyed-state.ts';
+import type { StateSpace } from '../storage/state/state-space.ts';
+import type { Batch } from './batch/batch.ts';
+import { type JobVertex, topOf } from './graph/job-graph.ts';
+import { OperatorState } from './operator-state.ts';
+import type { Operator, OperatorContext, OperatorKind } from './operators/operator.ts';
+import type { Task } from './task.ts';
+
+/** Slots below the first operator's belong to the job and its owner. */
+const SLOTS_PER_NODE = 16;
+export const JOB_SLOT = SLOTS_PER_NODE - 1;
+
+export type JobSink = Pick<OperatorContext, 'output' | 'late' | 'fail'>;
+
+export interface JobOptions {
+  readonly plan: Plan;
+  readonly mode: PlanMode;
+  readonly catalog: CatalogReader;
+  readonly evaluation: EvalContext;
+  readonly space: StateSpace;
+  readonly sink: JobSink;
+}
+
+/** The part of an operator's context in which bounded and continuous jobs differ. */
+export type Links = Pick<OperatorContext, 'output' | 'feedback' | 'stopInputs'>;
+
+export function stateOf({ planIndex }: JobVertex, space: StateSpace): OperatorState {
+  return new OperatorState(space, (planIndex + 1) * SLOTS_PER_NODE);
+}
+
+export function openOperator(task: Task, state: OperatorState, links: Links, options: JobOptions): Operator {
+  const { mode, catalog, evaluation, sink } = options;
+  const { vertex } = task;
+  const node = topOf(vertex);
+  return (vertex.operator as OperatorKind).create(node, {
+    ...links,
+    mode,
+    evaluation,
+    inputFacts: inputsOf(vertex.nodes[0]).map((input) => factsOf(input, catalog, mode)),
+    state,
+    defer: (work) => task.defer(work),
+    whenSettled: (action) => task.whenSettled(action),
+    late: 'reportsLate' in node && node.reportsLate ? sink.late : (): void => {},
+    fail: sink.fail,
+  });
+}
+
+/** Records which operator writes a vertex's state, and refuses state that another wrote. */
+export function checkLayout({ planIndex, operator }: JobVertex, layouts: MapState<string>): void {
+  if (!operator) return;
+  const expected = `${operator.name} ${operator.layout}`;
+  const stored = layouts.get([planIndex]);
+  if (stored === undefined) layouts.set([planIndex], expected);
+  else if (stored !== expected) {
+    throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `its state was written by operator ${stored}, not ${expected}`);
+  }
+}
+
+/** A table may have gained columns since the plan was made. */
+export function narrowed(batch: Batch, { columns: { length } }: Plan): Batch {
+  return batch.columns.length > length ? batch.withColumns(batch.columns.slice(0, length)) : batch;
+}

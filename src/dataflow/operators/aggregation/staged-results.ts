@@ -12,8 +12,9 @@ import { Staging } from './staging.ts';
 export function sumDistinct(group: Group, measure: Measure, { plain, others }: StagedBag): void {
   plain?.forEach((_, value) => addDistinct(group, measure, [value], 1));
   if (!others) return;
-  const seen = new Staging((values) => addDistinct(group, measure, values, 1));
-  for (const [values] of others) seen.find(values);
+  const distinct = new Staging((values) => values);
+  for (const [values] of others) distinct.find(values);
+  for (const { key } of distinct.take()) addDistinct(group, measure, key, 1);
 }
 
 export function* collectStaged(measure: Measure, bag: StagedBag | undefined, order: RowOrder, context: EvalContext): Generator<void, Value> {

@@ -4,26 +4,26 @@ import type { Row, Value } from '../../../sql/types/value.ts';
 import { HashTable } from '../../../storage/state/hash-table.ts';
 import { detachRow } from '../../../storage/state/stored.ts';
 
-interface Staged<Item> {
-  readonly key: Row;
-  readonly hash: number;
-  next: Staged<Item> | undefined;
-  readonly item: Item;
-}
-
 interface Taken<Item> {
   readonly key: Row;
   readonly item: Item;
+}
+
+interface Staged<Item> extends Taken<Item> {
+  readonly hash: number;
+  next: Staged<Item> | undefined;
 }
 
 const MOST_KEYS = 16_384;
 const MOST_ROWS = 262_144;
 
 /** What an operator has gathered for each key since it last touched its state, so that a hot key costs one state access. */
-export class Staging<Item> {
+export class Staging<Item extends object> {
   readonly #create: (key: Row) => Item;
   #table = new HashTable<Staged<Item>>(compareRows);
-  #staged: Staged<Item>[] = [];
+  /** Keys of one plain value, which a Map finds twice as fast. */
+  readonly #singles = new Map<Value, Item>();
+  #staged: Taken<Item>[] = [];
   #rows = 0;
   readonly #key: Value[] = [];
 
@@ -42,6 +42,7 @@ export class Staging<Item> {
   /** Call once for each row. `key` is copied if it is new. */
   find(key: Row): Item {
     this.#rows++;
+    if (key.length === 1 && typeof key[0] !== 'object') return this.#singles.get(key[0]) ?? this.#addSingle(detachRow(key));
     const hash = hashRow(key);
     return (this.#table.find(key, hash) ?? this.#add(detachRow(key), hash)).item;
   }
@@ -61,8 +62,17 @@ export class Staging<Item> {
   /** Empties it. Keys are in the order they came. */
   take(): readonly Taken<Item>[] {
     const staged = this.#staged;
-    if (staged.length > 0) [this.#table, this.#staged, this.#rows] = [new HashTable(compareRows), [], 0];
+    if (staged.length === 0) return [];
+    [this.#table, this.#staged, this.#rows] = [new HashTable(compareRows), [], 0];
+    this.#singles.clear();
     return staged;
+  }
+
+  #addSingle(key: Row): Item {
+    const item = this.#create(key);
+    this.#singles.set(key[0], item);
+    this.#staged.push({ key, item });
+    return item;
   }
 
   #add(key: Row, hash: number): Staged<Item> {

@@ -4,7 +4,8 @@ import type { Partition } from './partition.ts';
 
 /**
  * Computes one call for neighbouring rows of a partition, which are asked for in order.
- * The two reaches never fall from one row to the next, so they tell a continuous job which stretch a change touches.
+ * A row's reach back holds for all later rows too, and its reach ahead for all earlier ones, so the two tell a continuous
+ * job which stretch a change touches.
  */
 export interface Evaluator {
   valueAt(index: number): Value;

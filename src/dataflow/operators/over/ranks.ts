@@ -1,7 +1,7 @@
 import { SqlError, SqlState } from '../../../sql/errors.ts';
 import type { Expression } from '../../../sql/plan/expression.ts';
+import { groupEdge } from './edges.ts';
 import { type Evaluator, type Fold, type Place, Running, WHOLE_PARTITION, type WindowFunction } from './evaluator.ts';
-import { groupEdge } from './frame.ts';
 import type { Partition } from './partition.ts';
 
 /** A function whose value, and whose carry, is a fold through the current row. */

@@ -1,10 +1,15 @@
 import { type Report, SqlError, SqlState } from '../errors.ts';
 import type { Position } from '../parser/ast.ts';
+import type { Statement } from '../parser/statement-ast.ts';
 import type { ColumnId, Expression } from '../plan/expression.ts';
-import type { PlanColumn, PlanMode } from '../plan/plan.ts';
+import type { Plan, PlanColumn, PlanMode } from '../plan/plan.ts';
+import type { RelationId } from '../plan/relation.ts';
 import type { DataType } from '../types/type.ts';
 import type { BindContext } from './context.ts';
 import { ParameterBinder } from './parameters.ts';
+import type { Environment } from './queries/environment.ts';
+
+const MAX_QUERY_DEPTH = 100;
 
 /** What the parts of one statement share while it is bound. */
 export class Binder {
@@ -15,7 +20,15 @@ export class Binder {
   readonly referencePositions = new Map<Expression, Position>();
   /** Where windows were written, by the id of their window_start. */
   readonly windowPositions = new Map<ColumnId, Position>();
-  private nextId = 0;
+  /** The construct that a part of the plan stands for, where a later check must know it. */
+  readonly origins = new Map<Plan, 'WITH' | 'INTERSECT' | 'EXCEPT'>();
+  /** The tables that FOR UPDATE and its kin name. */
+  readonly locks: { readonly table: RelationId; readonly noWait: boolean }[] = [];
+  /** Set where a common table may write. Its result scans the rows of RETURNING, if there is that clause. */
+  bindWrite?: (statement: Statement, environment: Environment) => (() => Plan) | undefined;
+  /** The greatest depth that a query has reached, since the common table that is being bound began. */
+  deepest = 0;
+  private idCount = 0;
 
   /** `stored` is for a definition, which outlives any parameter. */
   constructor(context: BindContext, mode: PlanMode, stored = false) {
@@ -24,9 +37,21 @@ export class Binder {
     this.parameters = new ParameterBinder(context, stored);
   }
 
-  /** Ids count from 0. */
+  /** Ids count from 0. Columns, shared rows and recursions draw on the one sequence. */
+  nextId(): number {
+    return this.idCount++;
+  }
+
   column(name: string, type: DataType): PlanColumn {
-    return { id: this.nextId++, name, type };
+    return { id: this.nextId(), name, type };
+  }
+
+  /** Every pass over a plan recurses through its subqueries. */
+  reachDepth(depth: number): void {
+    this.deepest = Math.max(this.deepest, depth);
+    if (depth <= MAX_QUERY_DEPTH) return;
+    const detail = `Subqueries and the common tables that they read may nest ${MAX_QUERY_DEPTH} deep.`;
+    throw new SqlError(SqlState.StatementTooComplex, 'statement is nested too deeply', { detail });
   }
 
   notice(message: string, extras: Partial<Report> = {}): void {

@@ -1,23 +1,35 @@
-import { SqlError, SqlState } from '../errors.ts';
+import { notSupported, SqlError, SqlState } from '../errors.ts';
 import type { Position } from '../parser/ast.ts';
 import type { ColumnId } from '../plan/expression.ts';
-import type { PlanColumn } from '../plan/plan.ts';
+import type { Plan, PlanColumn } from '../plan/plan.ts';
 
 /** One item of FROM, as names see it. */
 export interface Range {
   /** Absent for a subquery without an alias. */
   readonly name?: string;
+  /** Of a relation. */
+  readonly schema?: string;
   /** The relation's own name, if an alias hides it. */
   readonly hiddenName?: string;
   /** Without those that cannot be named, such as a row id. */
   readonly columns: readonly PlanColumn[];
   /** Grouping by all of these fixes the range's other columns. */
   readonly primaryKey?: readonly ColumnId[];
+  /** Its columns go only by their qualified names, because a join stands for them. */
+  readonly qualifiedOnly?: boolean;
+  readonly isFunction?: boolean;
+  /** A function of one column, whose name stands for that value and not for a row. */
+  readonly isScalar?: boolean;
+  /** Is NULL exactly where an outer join has padded this range. Only a range that may be read as a whole row has it. */
+  readonly presence?: PlanColumn;
+  /** The rows of a relation or a subquery, for FOR UPDATE OF. */
+  readonly plan?: Plan;
 }
 
 /** The columns that an expression can name. */
 export class Scope {
   readonly ranges: readonly Range[];
+  private visible?: readonly PlanColumn[];
 
   constructor(ranges: readonly Range[] = []) {
     this.ranges = ranges;
@@ -25,11 +37,14 @@ export class Scope {
 
   /** What `*` or `qualifier.*` stands for. */
   columns(qualifier: readonly string[], position: Position): readonly PlanColumn[] {
-    return qualifier.length === 0 ? this.ranges.flatMap(({ columns }) => columns) : this.range(qualifier, position).columns;
+    if (qualifier.length === 0) return this.unqualified();
+    const range = this.findRange(qualifier, position);
+    if (!range) throw missingRange(qualifier, position, this.ranges);
+    return range.columns;
   }
 
   has(name: string): boolean {
-    return this.ranges.some(({ columns }) => columns.some((column) => column.name === name));
+    return this.unqualified().some((column) => column.name === name);
   }
 
   resolve(qualifier: readonly string[], name: string, position: Position): PlanColumn {
@@ -37,13 +52,18 @@ export class Scope {
     const matches = visible.filter((column) => column.name === name);
     if (matches.length === 1) return matches[0];
     if (matches.length > 1) throw new SqlError(SqlState.AmbiguousColumn, `column reference "${name}" is ambiguous`, { position });
-    if (qualifier.length === 0 && this.ranges.some((range) => range.name === name)) {
-      throw new SqlError(SqlState.FeatureNotSupported, 'a whole row as a value is not supported', { position });
-    }
     const similar = visible.find((column) => isSimilar(column.name, name));
     const hint = similar && `Perhaps you meant to reference the column "${this.qualifiedName(similar.id)}".`;
     const written = qualifier.length === 0 ? `"${name}"` : [...qualifier, name].join('.');
     throw new SqlError(SqlState.UndefinedColumn, `column ${written} does not exist`, { position, hint });
+  }
+
+  findRange(qualifier: readonly string[], position: Position): Range | undefined {
+    if (qualifier.length > 2) throw notSupported('a name with a database', { position });
+    const [name, schema] = [qualifier.at(-1), qualifier.at(-2)];
+    const matches = this.ranges.filter((range) => range.name === name && (schema === undefined || schemaOf(range) === schema));
+    if (matches.length > 1) throw new SqlError(SqlState.AmbiguousAlias, `table reference "${name}" is ambiguous`, { position });
+    return matches.at(0);
   }
 
   rangeOf(id: ColumnId): Range | undefined {
@@ -52,20 +72,40 @@ export class Scope {
 
   qualifiedName(id: ColumnId): string {
     const range = this.rangeOf(id);
-    return [range?.name, range?.columns.find((column) => column.id === id)?.name].filter((part) => part !== undefined).join('.');
+    return [range?.name ?? range?.hiddenName, range?.columns.find((column) => column.id === id)?.name].filter((part) => part !== undefined).join('.');
   }
 
-  private range(qualifier: readonly string[], position: Position): Range {
-    const name = qualifier[qualifier.length - 1];
-    const inSchema = qualifier.length === 1 || (qualifier.length === 2 && qualifier[0] === 'public');
-    const range = this.ranges.find((candidate) => candidate.name === name);
-    if (range && inSchema) return range;
-    const aliased = this.ranges.find(({ hiddenName }) => hiddenName === name);
-    if (!aliased && !range)
-      throw new SqlError(SqlState.UndefinedTable, `missing FROM-clause entry for table "${name}"`, { position });
-    const hint = aliased && `Perhaps you meant to reference the table alias "${aliased.name}".`;
-    throw new SqlError(SqlState.UndefinedTable, `invalid reference to FROM-clause entry for table "${name}"`, { position, hint });
+  private unqualified(): readonly PlanColumn[] {
+    return (this.visible ??= this.ranges.flatMap(({ columns, qualifiedOnly }) => (qualifiedOnly ? [] : columns)));
   }
+}
+
+/** An alias has no schema. */
+function schemaOf({ schema, hiddenName }: Range): string | undefined {
+  return hiddenName === undefined ? schema : undefined;
+}
+
+/** Two relations may share a name if their schemas tell them apart. */
+export function checkDistinctNames(left: readonly Range[], right: readonly Range[]): void {
+  for (const range of right) {
+    const clashes = (other: Range): boolean =>
+      other.name === range.name && (!schemaOf(other) || !schemaOf(range) || other.schema === range.schema);
+    if (range.name !== undefined && left.some(clashes)) {
+      throw new SqlError(SqlState.DuplicateAlias, `table name "${range.name}" specified more than once`);
+    }
+  }
+}
+
+/** The error for a qualifier that names nothing in reach. `known` are all the ranges around, in reach or not. */
+export function missingRange(qualifier: readonly string[], position: Position, known: readonly Range[]): SqlError {
+  const name = qualifier.at(-1);
+  const near = known.find((range) => range.name === name || range.hiddenName === name);
+  if (!near) return new SqlError(SqlState.UndefinedTable, `missing FROM-clause entry for table "${name}"`, { position });
+  const advice =
+    near.name === undefined || near.name === name
+      ? { detail: `There is an entry for table "${name}", but it cannot be referenced from this part of the query.` }
+      : { hint: `Perhaps you meant to reference the table alias "${near.name}".` };
+  return new SqlError(SqlState.UndefinedTable, `invalid reference to FROM-clause entry for table "${name}"`, { position, ...advice });
 }
 
 /** The same but for case, or for a slip of one or two neighbouring letters in a name long enough to tell. */

@@ -54,6 +54,18 @@ export function nodesOf(plan: Plan): Plan[] {
   return nodes;
 }
 
+/** Whether `test` holds for a node or for any below it, subqueries aside. */
+export function someInput(plan: Plan, test: (node: Plan) => boolean): boolean {
+  return test(plan) || inputsOf(plan).some((input) => someInput(input, test));
+}
+
+/** Whether a plan reads the rows of a recursion that it is itself a part of. */
+export function readsFeedback(plan: Plan, inside: readonly number[] = []): boolean {
+  if (plan.kind === 'feedback') return !inside.includes(plan.id);
+  const within = plan.kind === 'recursive' ? [...inside, plan.id] : inside;
+  return plan.kind !== 'shared' && inputsOf(plan).some((input) => readsFeedback(input, within));
+}
+
 export function scansOf(plan: Plan): Scan[] {
   return nodesOf(plan).filter((node) => node.kind === 'scan');
 }
@@ -151,7 +163,7 @@ export function mapCall(call: AggregateCall, map: Mapper): AggregateCall {
   };
 }
 
-function mapOverCall(call: OverCall, map: Mapper): OverCall {
+export function mapOverCall(call: OverCall, map: Mapper): OverCall {
   if (call.kind === 'aggregate') return { ...call, call: mapCall(call.call, map), frame: mapFrame(call.frame, map) };
   if ('frame' in call) return { ...call, args: mapAll(call.args, map), frame: mapFrame(call.frame, map) };
   return 'args' in call ? { ...call, args: mapAll(call.args, map) } : call;

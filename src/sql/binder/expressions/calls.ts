@@ -1,36 +1,36 @@
-/** Functions, operators and aggregates. */
+/** Functions and operators. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
 import type { ScalarFunction, Signature } from '../../functions/function.ts';
-import {
-  isAggregateName,
-  isFunctionName,
-  outputFunction,
-  resolveAggregate,
-  resolveFunction,
-  resolveOperator,
-} from '../../functions/registry.ts';
+import { isFunctionName, outputFunction, resolveFunction, resolveOperator, resolveTableFunction } from '../../functions/registry.ts';
 import type { Call, ExprOf, Position } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
-import { BOOL, constant } from '../../plan/expressions.ts';
+import { constant, reference } from '../../plan/expressions.ts';
 import { TYPE_NAMES } from '../../types/catalog.ts';
-import type { TypeName } from '../../types/type.ts';
+import type { DataType, TypeName } from '../../types/type.ts';
 import { at, type Binder } from '../binder.ts';
-import { checkSchema } from '../relations.ts';
-import { coerce, coerceArgument, nameOfType, settle, TEXT } from './coerce.ts';
-import type { BindOperand, Operand, Site } from './site.ts';
+import { coerce, nameOfType, resultType, settle, TEXT } from './coerce.ts';
+import { recordOf } from './records.ts';
+import { AGGREGATE_ARGUMENTS, type BindOperand, type Operand, type Site } from './site.ts';
 
-function typesOf(operands: readonly Operand[]): TypeName[] {
+/** A call of a set-returning function. A column has no name if it takes the function's. */
+export interface SetCall {
+  readonly fn: string;
+  readonly args: readonly Expression[];
+  readonly columns: readonly { readonly name?: string; readonly type: DataType }[];
+}
+
+export function typesOf(operands: readonly Operand[]): TypeName[] {
   return operands.map(({ value }) => value.type.name);
 }
 
-function coerceArguments(binder: Binder, { parameters }: Signature, operands: readonly Operand[]): Expression[] {
+export function coerceArguments(binder: Binder, { parameters }: Pick<Signature, 'parameters'>, operands: readonly Operand[]): Expression[] {
   return operands.map((operand, index) => {
     const name = parameters[Math.min(index, parameters.length - 1)];
     return name === 'any' ? settle(binder, operand) : coerce(binder, operand, { name }, 'assignment');
   });
 }
 
-function apply(binder: Binder, fn: ScalarFunction, operands: readonly Operand[], position: Position): Expression {
+export function apply(binder: Binder, fn: ScalarFunction, operands: readonly Operand[], position: Position): Expression {
   if (binder.mode === 'continuous' && (fn.reads === 'now' || fn.reads === 'volatile')) {
     throw notSupported(`${fn.name}() in a materialized view, a sink or a subscription`, {
       position,
@@ -39,7 +39,7 @@ function apply(binder: Binder, fn: ScalarFunction, operands: readonly Operand[],
     });
   }
   const args = coerceArguments(binder, fn, operands);
-  return { kind: 'call', fn: fn.id, args: fn.printsArguments ? args.map(printed) : args, type: { name: fn.returns } };
+  return { kind: 'call', fn: fn.id, args: fn.printsArguments ? args.map(printed) : args, type: resultType(fn.returns, args) };
 }
 
 function printed(arg: Expression): Expression {
@@ -55,26 +55,56 @@ export function applyOperator(binder: Binder, operator: string, operands: readon
   );
 }
 
-function applyFunction(binder: Binder, name: string, operands: readonly Operand[], position: Position): Expression {
-  return apply(
-    binder,
-    at(position, () => resolveFunction(name, typesOf(operands))),
-    operands,
-    position,
-  );
+function applyFunction(binder: Binder, name: string, operands: readonly Operand[], position: Position, names?: Call['names']): Expression {
+  return apply(binder, at(position, () => resolveFunction(name, typesOf(operands), names)), operands, position);
 }
 
-export function bindCall(call: Call, site: Site, bind: BindOperand): Expression {
-  const { binder } = site;
-  const { name, position } = call;
-  checkSchema(call, 'pg_catalog');
-  if (isAggregateName(name)) return bindAggregate(call, site, bind);
+export function refuseNames({ name, names, position }: Call): void {
+  if (names) throw notSupported(`a named argument of ${name}`, { position });
+}
+
+function refuseAggregateClauses({ name, position, star, distinct, withinGroup, orderBy, filter, over }: Call): void {
+  const clauses = { [`${name}(*)`]: star, DISTINCT: distinct, 'WITHIN GROUP': withinGroup, 'ORDER BY': orderBy.length > 0, FILTER: filter, OVER: over };
+  const written = Object.keys(clauses).find((clause) => clauses[clause]);
+  if (written) throw new SqlError(SqlState.WrongObjectType, `${written} specified, but ${name} is not an aggregate function`, { position });
+}
+
+export function bindScalarCall(call: Call, site: Site, bind: BindOperand): Expression {
+  const { name, names, position } = call;
   const operands = call.args.map((arg) => bind(arg, site));
-  const result = bindSpecialFunction(call, operands, site) ?? applyFunction(binder, name, operands, position);
-  const decoration = call.star ? `${name}(*)` : call.distinct ? 'DISTINCT' : call.filter && 'FILTER';
-  if (decoration)
-    throw new SqlError(SqlState.WrongObjectType, `${decoration} specified, but ${name} is not an aggregate function`, { position });
+  const special = names ? undefined : bindSpecialFunction(call, operands, site);
+  const result = special ?? applyFunction(site.binder, name, operands, position, names);
+  refuseAggregateClauses(call);
   return result;
+}
+
+export function resolveSetCall(binder: Binder, name: string, operands: readonly Operand[], position: Position): SetCall {
+  const fn = at(position, () => resolveTableFunction(name, typesOf(operands)));
+  const args = coerceArguments(binder, fn, operands);
+  return { fn: fn.id, args, columns: fn.columns.map((column) => ({ name: column.name, type: resultType(column.type, args) })) };
+}
+
+export function bindSetCall(call: Call, site: Site, bind: BindOperand): SetCall {
+  refuseNames(call);
+  const bound = resolveSetCall(site.binder, call.name, call.args.map((arg) => bind(arg, site)), call.position);
+  refuseAggregateClauses(call);
+  return bound;
+}
+
+/** In a select list, the columns of a function that has several make a record. */
+export function bindSetValue(call: Call, site: Site, bind: BindOperand): Expression {
+  const bound = bindSetCall(call, site, bind);
+  const { setCalls, conditional, clause } = site;
+  if (!setCalls) {
+    const message =
+      clause === AGGREGATE_ARGUMENTS
+        ? 'aggregate function calls cannot contain set-returning function calls'
+        : `set-returning functions are not allowed in ${conditional ?? clause}`;
+    const hint = 'You might be able to move the set-returning function into a LATERAL FROM item.';
+    throw new SqlError(SqlState.FeatureNotSupported, message, { position: call.position, hint });
+  }
+  const fields = setCalls.add(bound, call.name).map((column) => ({ name: column.name, value: reference(column) }));
+  return fields.length === 1 ? fields[0].value : recordOf(fields);
 }
 
 /** Those that only the binder can answer. */
@@ -104,6 +134,7 @@ function sessionValue(name: string, { binder, clause }: Site, position: Position
 const CLOCK_KEYWORDS: Readonly<Record<string, TypeName | undefined>> = {
   current_date: 'date',
   current_timestamp: 'timestamptz',
+  localtime: 'time',
   localtimestamp: 'timestamp',
 };
 
@@ -121,29 +152,4 @@ export function bindKeyword({ name, precision, position }: ExprOf<'keyword'>, si
   const value = sessionValue(name, site, position);
   if (!value) throw notSupported(name.toUpperCase(), { position });
   return value;
-}
-
-const AGGREGATE_ARGUMENTS = 'the arguments of an aggregate';
-
-function bindAggregate(call: Call, site: Site, bind: BindOperand): Expression {
-  const { binder, grouping, clause } = site;
-  const { name, position } = call;
-  const operands = call.args.map((arg) => bind(arg, { ...site, clause: AGGREGATE_ARGUMENTS, grouping: undefined }));
-  const fn = at(position, () => resolveAggregate(name, typesOf(operands)));
-  if (operands.length === 0 && !call.star) {
-    throw new SqlError(SqlState.WrongObjectType, `${name}(*) must be used to call a parameterless aggregate function`, {
-      position,
-    });
-  }
-  if (!grouping) {
-    const nested = clause === AGGREGATE_ARGUMENTS;
-    const message = nested ? 'aggregate function calls cannot be nested' : `aggregate functions are not allowed in ${clause}`;
-    throw new SqlError(SqlState.GroupingError, message, { position });
-  }
-  const arg = coerceArguments(binder, fn, operands).at(0);
-  const condition = call.filter && bind(call.filter, { ...site, clause: 'FILTER', grouping: undefined });
-  const filter = condition && coerceArgument(binder, condition, BOOL, 'FILTER');
-  return grouping.add({ fn: fn.id, distinct: call.distinct, args: arg ? [arg] : [], ...(filter && { filter }) }, name, {
-    name: fn.returns,
-  });
 }

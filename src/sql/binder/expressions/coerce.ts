@@ -5,19 +5,22 @@ import { commonType, findCast } from '../../functions/registry.ts';
 import type { Position, TypeReference } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { constant, sameType } from '../../plan/expressions.ts';
-import { parseValue, typeNamed, typeToSql } from '../../types/catalog.ts';
+import { arrayTypeOf, isComparable, parseValue, typeNamed, typeToSql } from '../../types/catalog.ts';
 import type { DataType, TypeName } from '../../types/type.ts';
 import { at, type Binder } from '../binder.ts';
 import { checkSchema } from '../relations.ts';
 import type { Operand } from './site.ts';
 
 export const TEXT: DataType = { name: 'text' };
+export const INT4: DataType = { name: 'int4' };
+export const INT8: DataType = { name: 'int8' };
 
 const CONTEXTS: readonly Cast['context'][] = ['implicit', 'assignment', 'explicit'];
 
 export function bindType(reference: TypeReference): DataType {
   checkSchema(reference, 'pg_catalog');
-  return at(reference.position, () => typeNamed(reference.name, reference.modifiers));
+  const type = at(reference.position, () => typeNamed(reference.name, reference.modifiers));
+  return reference.isArray ? arrayTypeOf(type) : type;
 }
 
 export function nameOfType({ name }: DataType): string {
@@ -25,7 +28,7 @@ export function nameOfType({ name }: DataType): string {
 }
 
 /** Undefined if no cast is allowed in `context`. */
-function tryCoerce(
+export function tryCoerce(
   binder: Binder,
   { value, position }: Operand,
   target: DataType,
@@ -109,7 +112,7 @@ export function unify(binder: Binder, operands: readonly Operand[], construct: s
   return { type, values: operands.map((operand) => coerce(binder, operand, type, 'implicit')) };
 }
 
-function commonTypeOf(operands: readonly Operand[], construct: string): DataType {
+export function commonTypeOf(operands: readonly Operand[], construct: string): DataType {
   let common: TypeName = 'unknown';
   for (const { value, position } of operands) {
     const { name } = value.type;
@@ -121,5 +124,18 @@ function commonTypeOf(operands: readonly Operand[], construct: string): DataType
     }
     common = widened;
   }
-  return common === 'unknown' ? TEXT : { name: common };
+  return common === 'unknown' ? TEXT : resultType(common, operands.map(({ value }) => value));
+}
+
+/** A record, or an array of them, that is made from `sources` has their fields, if they agree on those. */
+export function resultType(name: TypeName, sources: readonly Expression[]): DataType {
+  if (name !== 'record' && name !== 'record[]') return { name };
+  const [fields, ...others] = sources.flatMap(({ type }) => (type.fields ? [type.fields] : []));
+  const outline = (list: NonNullable<DataType['fields']>): string => list.map(({ type }) => type.name).join();
+  return fields && others.every((other) => outline(other) === outline(fields)) ? { name, fields } : { name };
+}
+
+export function checkComparable(type: DataType, need: 'equality' | 'ordering', position: Position): void {
+  if (isComparable(type)) return;
+  throw new SqlError(SqlState.UndefinedFunction, `could not identify an ${need} operator for type ${nameOfType(type)}`, { position });
 }

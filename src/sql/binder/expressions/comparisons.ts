@@ -1,89 +1,89 @@
-import { notSupported, SqlError, SqlState } from '../../errors.ts';
+/** Operators and predicates, whose operands may be written as rows. */
 import { commonType, comparisonType } from '../../functions/registry.ts';
-import type { ExprOf, Position } from '../../parser/ast.ts';
-import { isVolatile } from '../../plan/effects.ts';
-import type { Comparison, Expression } from '../../plan/expression.ts';
-import { BOOL, checkExpandedSize, constant } from '../../plan/expressions.ts';
-import type { DataType } from '../../types/type.ts';
-import type { Binder } from '../binder.ts';
-import { coerce, coerceArgument, nameOfType, TEXT, unify } from './coerce.ts';
+import type { Expr, ExprOf } from '../../parser/ast.ts';
+import type { Expression } from '../../plan/expression.ts';
+import { BOOL, conjunction, constant } from '../../plan/expressions.ts';
+import { applyOperator, typesOf } from './calls.ts';
+import { coerceArgument, TEXT, unify } from './coerce.ts';
+import { isComparison, negateIf } from './compare.ts';
+import { once } from './once.ts';
+import { bindRowItems, fieldsOf } from './records.ts';
+import { compareRows, disjunction } from './row-comparisons.ts';
 import type { BindOperand, Operand, Site } from './site.ts';
+import { compareWithQuery } from './subqueries.ts';
 
-type Compare = Expression & { readonly kind: 'compare' };
-
-export function isComparison(operator: string): operator is Comparison {
-  return ['=', '<>', '<', '<=', '>', '>='].includes(operator);
+/** The fields of each, if all are written as rows. Otherwise each is a row of one value. */
+function bindSides(sides: readonly Expr[], site: Site, bind: BindOperand): Operand[][] {
+  if (sides.every((side) => side.kind === 'row')) return sides.map((side) => bindRowItems(side as ExprOf<'row'>, site, bind));
+  return sides.map((side) => [bind(side, site)]);
 }
 
-function isInteger({ name }: DataType): boolean {
-  return name === 'int2' || name === 'int4' || name === 'int8';
-}
-
-export function compare(binder: Binder, operator: Comparison, left: Operand, right: Operand, position: Position): Compare {
-  if (isInteger(left.value.type) && isInteger(right.value.type)) {
-    return { kind: 'compare', operator, left: left.value, right: right.value, type: BOOL };
+export function bindOperator({ operator, left, right, position }: ExprOf<'operator'>, site: Site, bind: BindOperand): Expression {
+  const { binder } = site;
+  if (!left) return applyOperator(binder, operator, [bind(right, site)], position);
+  if (left.kind === 'row' && right.kind === 'subquery' && right.form === 'scalar') {
+    return compareWithQuery(operator, bindRowItems(left, site, bind), right.query, position, site);
   }
-  const name = comparisonType(left.value.type.name, right.value.type.name);
-  if (!name) {
-    const use = `${nameOfType(left.value.type)} ${isComparison(operator) ? operator : '='} ${nameOfType(right.value.type)}`;
-    const hint = 'No operator matches the given name and argument types. You might need to add explicit type casts.';
-    throw new SqlError(SqlState.UndefinedFunction, `operator does not exist: ${use}`, { position, hint });
-  }
-  const type = { name };
-  return {
-    kind: 'compare',
-    operator,
-    left: coerce(binder, left, type, 'implicit'),
-    right: coerce(binder, right, type, 'implicit'),
-    type: BOOL,
-  };
+  const [a, b] = bindSides([left, right], site, bind);
+  const compares = isComparison(operator) || (left.kind === 'row' && right.kind === 'row');
+  return compares ? compareRows(binder, operator, a, b, position) : applyOperator(binder, operator, [...a, ...b], position);
 }
 
-function negateIf(negated: boolean, arg: Expression): Expression {
-  return negated ? { kind: 'not', arg, type: BOOL } : arg;
+export function bindIsDistinct({ left, right, negated, position }: ExprOf<'isDistinct'>, site: Site, bind: BindOperand): Expression {
+  // Against a bare NULL it needs no equality, so it takes any type.
+  const other = right.kind === 'null' ? left : left.kind === 'null' ? right : undefined;
+  if (other) return negateIf(!negated, isNull(bind(other, site).value));
+  const [a, b] = bindSides([left, right], site, bind);
+  return compareRows(site.binder, negated ? 'is not distinct from' : 'is distinct from', a, b, position);
 }
 
-/** For an operand that is written once but copied in the plan. */
-export function repeatable(operand: Operand, construct: string): Operand {
-  if (!isVolatile(operand.value)) return operand;
-  throw notSupported(`a volatile operand of ${construct}`, { position: operand.position, hint: 'Compute it in a subquery.' });
+/** This says nothing of a parameter's type, which a later use may still decide. */
+function isNull(value: Expression): Expression {
+  return { kind: 'isNull', arg: value.type.name === 'unknown' ? { ...value, type: TEXT } : value, type: BOOL };
+}
+
+/** A row IS NULL if all its fields are, and IS NOT NULL if none is. */
+function bindNullTest(arg: Expr, negated: boolean, site: Site, bind: BindOperand): Expression {
+  const all = (fields: readonly { readonly value: Expression }[]): Expression =>
+    fields.length === 0 ? constant(true, BOOL) : conjunction(fields.map(({ value }) => negateIf(negated, isNull(value))));
+  if (arg.kind === 'row') return all(bindRowItems(arg, site, bind));
+  const operand = bind(arg, site);
+  if (!fieldsOf(operand.value)?.length) return all([operand]);
+  return once(site.binder, [operand], ([record]) => all(fieldsOf(record.value) ?? []));
 }
 
 export function bindIs({ arg, test, negated }: ExprOf<'is'>, site: Site, bind: BindOperand): Expression {
-  const operand = bind(arg, site);
-  if (test === 'null') {
-    // This says nothing of a parameter's type, which a later use may still decide.
-    const { value } = operand;
-    return negateIf(negated, { kind: 'isNull', arg: value.type.name === 'unknown' ? { ...value, type: TEXT } : value, type: BOOL });
-  }
-  const left = coerceArgument(site.binder, operand, BOOL, `IS ${negated ? 'NOT ' : ''}${test.toUpperCase()}`);
-  if (test === 'unknown') return negateIf(negated, { kind: 'isNull', arg: left, type: BOOL });
+  if (test === 'null') return bindNullTest(arg, negated, site, bind);
+  const left = coerceArgument(site.binder, bind(arg, site), BOOL, `IS ${negated ? 'NOT ' : ''}${test.toUpperCase()}`);
+  if (test === 'unknown') return negateIf(negated, isNull(left));
   const operator = negated ? 'is distinct from' : 'is not distinct from';
   return { kind: 'compare', operator, left, right: constant(test === 'true', BOOL), type: BOOL };
 }
 
 export function bindIn(expr: ExprOf<'in'>, site: Site, bind: BindOperand): Expression {
   const { binder } = site;
-  const arg = bind(expr.arg, site);
-  const list = expr.list.map((item) => bind(item, site));
-  if (list.length > 1 && commonType([arg, ...list].map(({ value }) => value.type.name))) {
-    const [value, ...items] = unify(binder, [arg, ...list], 'IN').values;
-    return negateIf(expr.negated, { kind: 'in', arg: value, list: items, type: BOOL });
+  const { negated, position } = expr;
+  const [arg, ...list] = bindSides([expr.arg, ...expr.list], site, bind);
+  const operands = [arg, ...list].flat();
+  const common = [arg, ...list].every(({ length }) => length === 1) ? commonType(typesOf(operands)) : undefined;
+  if (list.length > 1 && common && common !== 'record' && comparisonType(common, common)) {
+    const [value, ...items] = unify(binder, operands, 'IN').values;
+    return negateIf(negated, { kind: 'in', arg: value, list: items, type: BOOL });
   }
   // Without a common type each item is compared on its own, or says why it cannot be.
-  const args = list.map((item) => compare(binder, expr.negated ? '<>' : '=', arg, item, expr.position));
-  return args.length === 1 ? args[0] : checkExpandedSize({ kind: expr.negated ? 'and' : 'or', args, type: BOOL });
+  const test = (row: readonly Operand[]): Expression =>
+    (negated ? conjunction : disjunction)(list.map((item) => compareRows(binder, negated ? '<>' : '=', row, item, position)));
+  return list.length === 1 ? test(arg) : once(binder, arg, test);
 }
 
 export function bindBetween(expr: ExprOf<'between'>, site: Site, bind: BindOperand): Expression {
-  const [arg, low, high] = [expr.arg, expr.low, expr.high].map((operand) => bind(operand, site));
-  const within = (from: Operand, to: Operand): Expression => ({
-    kind: 'and',
-    args: [compare(site.binder, '>=', arg, from, expr.position), compare(site.binder, '<=', arg, to, expr.position)],
-    type: BOOL,
-  });
-  const between: Expression = expr.symmetric
-    ? { kind: 'or', args: [within(low, high), within(high, low)], type: BOOL }
-    : within(low, high);
-  return checkExpandedSize(negateIf(expr.negated, between));
+  const { binder } = site;
+  const [arg, low, high] = bindSides([expr.arg, expr.low, expr.high], site, bind);
+  const within = (row: readonly Operand[], from: readonly Operand[], to: readonly Operand[]): Expression =>
+    conjunction([compareRows(binder, '>=', row, from, expr.position), compareRows(binder, '<=', row, to, expr.position)]);
+  const test = (row: readonly Operand[]): Expression =>
+    expr.symmetric
+      ? once(binder, low, (a) => once(binder, high, (b) => disjunction([within(row, a, b), within(row, b, a)])))
+      : within(row, low, high);
+  return negateIf(expr.negated, once(binder, arg, test));
 }

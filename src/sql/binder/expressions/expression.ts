@@ -1,22 +1,31 @@
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import { type Expr, type ExprOf, type Position, startOf } from '../../parser/ast.ts';
-import { evaluateConstant } from '../../plan/evaluate.ts';
+import { isAggregateName, isTableFunctionName } from '../../functions/registry.ts';
+import { type Call, type Expr, type ExprOf, type Position, startOf } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { BOOL, constant, reference } from '../../plan/expressions.ts';
-import { parseValue } from '../../types/catalog.ts';
+import { definitionOf, elementTypeOf, parseValue } from '../../types/catalog.ts';
 import type { DataType } from '../../types/type.ts';
 import { toInteger, type Value } from '../../types/value.ts';
 import { at, type Binder } from '../binder.ts';
-import { Scope } from '../scope.ts';
-import { applyOperator, bindCall, bindKeyword } from './calls.ts';
-import { bindType, coerce, coerceArgument, settle, unify } from './coerce.ts';
-import { bindBetween, bindIn, bindIs, compare, isComparison } from './comparisons.ts';
+import { checkSchema } from '../relations.ts';
+import { bindAggregate, bindGrouping } from './aggregates.ts';
+import { bindArray, bindQuantifiedArray, bindSubscript } from './arrays.ts';
+import { bindKeyword, bindScalarCall, bindSetValue } from './calls.ts';
+import { bindType, checkComparable, coerce, coerceArgument, INT4, nameOfType, settle, unify } from './coerce.ts';
+import { bindBetween, bindIn, bindIs, bindIsDistinct, bindOperator } from './comparisons.ts';
 import { bindCase, bindNullIf } from './conditionals.ts';
-import type { Operand, Site } from './site.ts';
+import { constantSite, valueOf } from './constants.ts';
+import { referenceAt, requireRange, resolveName } from './names.ts';
+import { bindField, bindRow, wholeRow } from './records.ts';
+import { type Operand, type Site, withinConditional } from './site.ts';
+import { bindQuantifiedQuery, bindSubquery } from './subqueries.ts';
+import { bindWindowCall, isWindowOnlyName, lacksOver } from './window-calls.ts';
 import { bindWindowLabel } from './window-labels.ts';
 
 const UNKNOWN: DataType = { name: 'unknown' };
-const INT4: DataType = { name: 'int4' };
+
+/** Text is ordered by code point, as it is under each of these. */
+const COLLATIONS = ['C', 'POSIX', 'default'];
 
 export function bindOperand(expr: Expr, site: Site): Operand {
   return { value: bindExpression(expr, site), position: startOf(expr) };
@@ -28,12 +37,8 @@ export function bindCondition(expr: Expr, site: Site, construct: string = site.c
 
 /** The value of an expression that must be known while planning. While describing, a parameter is NULL. */
 export function bindConstant(binder: Binder, expr: Expr, type: DataType, clause: string): Value {
-  const refuseColumn = (position: number): Error =>
-    new SqlError(SqlState.InvalidColumnReference, `argument of ${clause} must not contain variables`, { position });
-  const operand = bindOperand(expr, { binder, scope: new Scope(), clause, refuseColumn });
-  const expression = coerceArgument(binder, operand, type, clause);
-  if (binder.parameters.hasPlaceholders) return null;
-  return at(operand.position, () => evaluateConstant(expression, binder.context.evaluation));
+  const operand = bindOperand(expr, constantSite(binder, clause));
+  return valueOf(binder, { ...operand, value: coerceArgument(binder, operand, type, clause) });
 }
 
 function bindExpression(expr: Expr, site: Site): Expression {
@@ -50,18 +55,18 @@ function bindExpression(expr: Expr, site: Site): Expression {
       return bindNumber(expr.text, position, binder);
     case 'parameter':
       return binder.parameters.bind(expr.number, position);
-    case 'column': {
+    case 'column':
+    case 'star': {
       if (site.refuseColumn) throw site.refuseColumn(position);
-      const column = reference(site.scope.resolve(expr.qualifier, expr.name, position));
-      binder.referencePositions.set(column, position);
-      return column;
+      const found = expr.kind === 'star' ? requireRange(expr.qualifier, position, site).range : resolveName(expr, site);
+      return 'columns' in found ? wholeRow(found, position, site) : referenceAt(found, position, site);
     }
     case 'keyword':
       return bindKeyword(expr, site);
     case 'call':
-      return bindWindowLabel(expr, site) ?? bindCall(expr, site, bindOperand);
+      return bindCall(expr, site);
     case 'operator':
-      return bindOperator(expr, site);
+      return bindOperator(expr, site, bindOperand);
     case 'and':
     case 'or':
       return { kind: expr.kind, args: expr.args.map((arg) => bindCondition(arg, site, expr.kind.toUpperCase())), type: BOOL };
@@ -69,23 +74,23 @@ function bindExpression(expr: Expr, site: Site): Expression {
       return { kind: 'not', arg: bindCondition(expr.arg, site, 'NOT'), type: BOOL };
     case 'is':
       return bindIs(expr, site, bindOperand);
-    case 'isDistinct': {
-      const operator = expr.negated ? 'is not distinct from' : 'is distinct from';
-      return compare(binder, operator, bindOperand(expr.left, site), bindOperand(expr.right, site), position);
-    }
+    case 'isDistinct':
+      return bindIsDistinct(expr, site, bindOperand);
     case 'in':
       return bindIn(expr, site, bindOperand);
     case 'between':
-      return at(position, () => bindBetween(expr, site, bindOperand));
+      return bindBetween(expr, site, bindOperand);
     case 'case':
-      return at(position, () => bindCase(expr, site, bindOperand));
+      return bindCase(expr, site, bindOperand);
     case 'nullif':
-      return at(position, () => bindNullIf(expr, site, bindOperand));
+      return bindNullIf(expr, site, bindOperand);
     case 'coalesce':
     case 'least':
     case 'greatest': {
-      const operands = expr.args.map((arg) => bindOperand(arg, site));
+      const inner = expr.kind === 'coalesce' ? withinConditional(site, 'COALESCE') : site;
+      const operands = expr.args.map((arg) => bindOperand(arg, inner));
       const { type, values } = unify(binder, operands, expr.kind.toUpperCase());
+      if (expr.kind !== 'coalesce') checkComparable(type, 'ordering', position);
       return { kind: expr.kind, args: values, type };
     }
     case 'cast':
@@ -93,9 +98,47 @@ function bindExpression(expr: Expr, site: Site): Expression {
     case 'default':
       throw new SqlError(SqlState.SyntaxError, 'DEFAULT is not allowed in this context', { position });
     case 'row':
-    case 'star':
-      throw notSupported('a row as a value', { position });
+      return bindRow(expr, site, bindOperand);
+    case 'field':
+      return bindField(expr, site, bindOperand);
+    case 'fields':
+      throw notSupported('row expansion via "*" in this place', { position });
+    case 'array':
+      return bindArray(expr, site, bindOperand);
+    case 'subscript':
+      return bindSubscript(expr, site, bindOperand);
+    case 'quantifiedArray':
+      return bindQuantifiedArray(expr, site, bindOperand);
+    case 'subquery':
+      return bindSubquery(expr, site);
+    case 'quantifiedQuery':
+      return bindQuantifiedQuery(expr, site, bindOperand);
+    case 'grouping':
+      return bindGrouping(expr, site, bindOperand);
+    case 'collate':
+      return bindCollate(expr, site);
   }
+}
+
+function bindCall(call: Call, site: Site): Expression {
+  const { name, over } = call;
+  checkSchema(call, 'pg_catalog');
+  if (over) return bindWindowCall(call, over, site, bindOperand);
+  if (isWindowOnlyName(name)) throw lacksOver(call);
+  if (isAggregateName(name)) return bindAggregate(call, site, bindOperand);
+  if (isTableFunctionName(name)) return bindSetValue(call, site, bindOperand);
+  return bindWindowLabel(call, site) ?? bindScalarCall(call, site, bindOperand);
+}
+
+function bindCollate({ arg, collation, position }: ExprOf<'collate'>, site: Site): Expression {
+  const { value } = bindOperand(arg, site);
+  const { category } = definitionOf(elementTypeOf(value.type) ?? value.type);
+  if (category !== 'string' && category !== 'unknown') {
+    throw new SqlError(SqlState.DatatypeMismatch, `collations are not supported by type ${nameOfType(value.type)}`, { position });
+  }
+  checkSchema(collation, 'pg_catalog');
+  if (COLLATIONS.includes(collation.name)) return value;
+  throw notSupported(`collation "${collation.name}"`, { position, hint: 'Text is always ordered by code point, as under COLLATE "C".' });
 }
 
 /** The first of integer, bigint and numeric that holds it. */
@@ -113,21 +156,19 @@ function bindNumber(text: string, position: Position, binder: Binder): Expressio
   );
 }
 
-function bindOperator({ operator, left, right, position }: ExprOf<'operator'>, site: Site): Expression {
-  const operands = (left ? [left, right] : [right]).map((operand) => bindOperand(operand, site));
-  if (left && isComparison(operator)) return compare(site.binder, operator, operands[0], operands[1], position);
-  return applyOperator(site.binder, operator, operands, position);
-}
-
 function bindCast(expr: ExprOf<'cast'>, site: Site): Expression {
   const { binder } = site;
   const type = bindType(expr.type);
-  const operand = bindOperand(expr.arg, site);
+  const { arg: written, orNull } = expr;
+  const operand =
+    written.kind === 'array' && (!orNull || written.args.length === 0)
+      ? { value: bindArray(written, site, bindOperand, type), position: written.position }
+      : bindOperand(written, site);
   if (type.name === 'unknown') {
     if (operand.value.type.name === 'unknown') return operand.value;
     throw notSupported('a cast to type unknown', { position: expr.position });
   }
-  if (!expr.orNull) return coerce(binder, operand, type, 'explicit', expr.position);
+  if (!orNull) return coerce(binder, operand, type, 'explicit', expr.position);
   const arg = settle(binder, operand);
   const input = binder.column('value', arg.type);
   return {

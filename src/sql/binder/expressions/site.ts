@@ -1,7 +1,10 @@
 import type { Expr, Position } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
 import type { Binder } from '../binder.ts';
+import type { Environment } from '../queries/environment.ts';
 import type { Grouping } from '../queries/grouping.ts';
+import type { SetCalls } from '../queries/set-calls.ts';
+import type { Windowing } from '../queries/windowing.ts';
 import type { Scope } from '../scope.ts';
 
 /** Where an expression stands, which decides what it may name and call. */
@@ -10,10 +13,29 @@ export interface Site {
   readonly scope: Scope;
   /** For messages: "aggregate functions are not allowed in WHERE". */
   readonly clause: string;
-  /** Present where aggregates are allowed. It collects them. */
+  /** Present where subqueries are allowed. It leads to the columns of the queries around. */
+  readonly environment?: Environment;
+  /** These three are present where aggregates, window functions and set-returning functions are allowed, and collect them. */
   readonly grouping?: Grouping;
+  readonly windowing?: Windowing;
+  readonly setCalls?: SetCalls;
+  /** The CASE or COALESCE that took `setCalls` away. */
+  readonly conditional?: string;
   /** The error for naming a column, where none may be named. */
   readonly refuseColumn?: (position: Position) => Error;
+}
+
+export const AGGREGATE_ARGUMENTS = 'the arguments of an aggregate';
+export const WINDOW_ARGUMENTS = 'the arguments of a window function';
+
+/** A place within `site` that sees one row at a time. */
+export function rowLevel({ binder, scope, environment, refuseColumn }: Site, clause: string): Site {
+  return { binder, scope, environment, refuseColumn, clause };
+}
+
+/** A set cannot be made on a condition. */
+export function withinConditional(site: Site, conditional: string): Site {
+  return site.setCalls ? { ...site, setCalls: undefined, conditional } : site;
 }
 
 /** A bound expression, whose type may still be `unknown`, and where its text begins. */

@@ -1,54 +1,70 @@
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Alias, FromItem, Position } from '../../parser/ast.ts';
-import { select } from '../../plan/nodes.ts';
-import type { Plan, PlanColumn } from '../../plan/plan.ts';
+import type { FromItem, FromItemOf, Position } from '../../parser/ast.ts';
+import type { Plan } from '../../plan/plan.ts';
 import type { RelationDefinition } from '../../plan/relation.ts';
+import type { Site } from '../expressions/site.ts';
 import { requireRelation, scanRelation, wrongKind } from '../relations.ts';
 import { type Range, Scope } from '../scope.ts';
-import type { BindSubquery, Environment } from './environment.ts';
+import type { Environment } from './environment.ts';
+import { bindJoin, crossJoin } from './joins.ts';
+import { ONE_ROW, renameColumns, renameOutputs, type Source } from './source.ts';
+import { bindTableFunction } from './table-functions.ts';
 import { bindWindowSpecification, labelRows, newLabels, requirePlainColumn } from './windows.ts';
 
-export interface Source {
-  readonly plan: Plan;
-  readonly scope: Scope;
-}
+export type { Source };
 
-interface Item {
+interface Leaf {
   readonly plan: Plan;
   readonly range: Range;
 }
 
-export function bindFrom(item: FromItem | undefined, environment: Environment, bindSubquery: BindSubquery): Source {
-  if (!item) return { plan: { kind: 'values', rows: [[]], columns: [] }, scope: new Scope() };
-  const { plan, range } = bindItem(item, environment, bindSubquery);
-  if (!item.alias) return { plan, scope: new Scope([range]) };
-  const columns = renameColumns(range.columns, item.alias, 'table', item.position);
-  const scope = new Scope([{ ...range, name: item.alias.name, hiddenName: range.name, columns }]);
-  return { plan: item.kind === 'subquery' && item.alias.columns.length > 0 ? select(plan, columns) : plan, scope };
+export function bindFrom(items: readonly FromItem[], environment: Environment): Source {
+  if (items.length === 0) return { plan: ONE_ROW, scope: new Scope() };
+  return joinFromList(bindItem(items[0], [], environment), items.slice(1), environment);
 }
 
-export function renameColumns(columns: readonly PlanColumn[], alias: Alias, what: string, position: Position): PlanColumn[] {
-  if (alias.columns.length > columns.length) {
-    const message = `${what} "${alias.name}" has ${columns.length} columns available but ${alias.columns.length} columns specified`;
-    throw new SqlError(SqlState.InvalidColumnReference, message, { position });
+/** The cross join of `first` and the items, in that order. */
+export function joinFromList(first: Source, items: readonly FromItem[], environment: Environment): Source {
+  return items.reduce((left, item) => crossJoin(left, bindItem(item, left.scope.ranges, environment)), first);
+}
+
+/** `before` are the ranges to the left, which a lateral item may read. */
+function bindItem(item: FromItem, before: readonly Range[], environment: Environment): Source {
+  if (item.kind === 'join') {
+    const left = bindItem(item.left, before, environment);
+    const right = bindItem(item.right, [...before, ...left.scope.ranges], environment);
+    return bindJoin(item, left, right, outOfReach(before, environment));
   }
-  return columns.map((column, index) => ({ ...column, name: alias.columns[index] ?? column.name }));
+  const { plan, range } = bindLeaf(item, before, environment);
+  const { alias, position } = item;
+  if (!alias) return { plan, scope: new Scope([{ ...range, plan }]) };
+  const columns = renameColumns(range.columns, alias, 'table', position);
+  const renamed = item.kind === 'subquery' ? renameOutputs(plan, alias, 'table', position) : plan;
+  return { plan: renamed, scope: new Scope([{ ...range, name: alias.name, hiddenName: range.name, columns, plan }]) };
 }
 
-function bindItem(item: FromItem, environment: Environment, bindSubquery: BindSubquery): Item {
+function outOfReach(ranges: readonly Range[], environment: Environment): Environment {
+  return { ...environment, unreachable: [...environment.unreachable, ...ranges] };
+}
+
+function bindLeaf(item: FromItemOf<Exclude<FromItem['kind'], 'join'>>, before: readonly Range[], environment: Environment): Leaf {
   const { binder, depth, commonTable } = environment;
   const { catalog } = binder.context;
+  const lateral = (clause: string): Site => ({ binder, scope: new Scope(before), clause, environment });
   switch (item.kind) {
     case 'relation': {
       const { schema, name } = item.relation;
-      const plan = schema === undefined ? commonTable(name)?.(depth) : undefined;
+      const plan = schema === undefined ? commonTable(item.relation, depth) : undefined;
       if (plan) return { plan, range: { name, columns: plan.columns } };
       return scanRelation(binder, checkReadable(requireRelation(catalog, item.relation), item.position));
     }
     case 'subquery': {
-      const plan = bindSubquery(item.query, environment);
+      const around = item.lateral ? { ...environment, outer: lateral('FROM clause of their own query level') } : outOfReach(before, environment);
+      const { plan } = environment.bindQuery(item.query, around);
       return { plan, range: { columns: plan.columns } };
     }
+    case 'function':
+      return bindTableFunction(item, lateral('functions in FROM'));
     case 'viewPart': {
       const view = requireRelation(catalog, item.view);
       if (view.kind !== 'view' && view.kind !== 'sink')
@@ -57,7 +73,7 @@ function bindItem(item: FromItem, environment: Environment, bindSubquery: BindSu
       return { plan, range: { ...range, name: item.part === 'late' ? 'late_rows' : 'view_errors' } };
     }
     case 'window':
-      return bindWindow(item, bindItem(item.input, environment, bindSubquery), environment);
+      return bindWindow(item, bindLeaf(item.input, before, environment), environment);
   }
 }
 
@@ -69,7 +85,7 @@ export function checkReadable(relation: RelationDefinition, position: Position):
   });
 }
 
-function bindWindow({ call, partitionBy }: FromItem & { readonly kind: 'window' }, input: Item, { binder }: Environment): Item {
+function bindWindow({ call, partitionBy }: FromItemOf<'window'>, input: Leaf, { binder }: Environment): Leaf {
   const scope = new Scope([input.range]);
   const specification = bindWindowSpecification(binder, call, scope);
   const partition = partitionBy.map((key) => requirePlainColumn(key, scope, 'a key of PARTITION BY').id);

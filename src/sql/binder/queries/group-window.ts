@@ -7,6 +7,7 @@ import type { Plan, PlanColumn } from '../../plan/plan.ts';
 import type { Binder } from '../binder.ts';
 import { UNNAMED } from '../expressions/column-name.ts';
 import type { Scope } from '../scope.ts';
+import { extend } from './source.ts';
 import { bindWindowSpecification, labelRows, newLabels, type WindowSpecification } from './windows.ts';
 
 export function isGroupWindow(key: Expr): key is Call & { readonly name: WindowFunctionName } {
@@ -18,15 +19,21 @@ export class GroupWindow {
   readonly labels: readonly PlanColumn[];
   private readonly binder: Binder;
   private readonly scope: Scope;
+  private readonly call: Call;
   private readonly name: WindowFunctionName;
   private readonly specification: WindowSpecification;
 
   constructor(binder: Binder, scope: Scope, call: Call & { readonly name: WindowFunctionName }) {
     this.binder = binder;
     this.scope = scope;
+    this.call = call;
     this.name = call.name;
     this.specification = bindWindowSpecification(binder, asWindowCall(call.name, call), scope);
     this.labels = newLabels(binder, this.specification, call.position);
+  }
+
+  isKey(key: Expr): boolean {
+    return key === this.call;
   }
 
   /** What TUMBLE_START or its kin stands for, if its arguments describe this window. */
@@ -41,20 +48,9 @@ export class GroupWindow {
   /** Labels the rows, and gives the other keys in terms of the result. They are a session's partition, so become columns. */
   apply(input: Plan, keys: readonly Expression[], names: readonly string[]): { plan: Plan; keys: readonly Expression[] } {
     if (this.name !== 'session') return { plan: labelRows(input, this.specification, this.labels, []), keys };
-    const columns = [...input.columns];
-    const expressions = columns.map(reference);
-    const ids = keys.map((key, index) => {
-      if (key.kind === 'column') return key.id;
-      const column = this.binder.column(names[index] === UNNAMED ? `key${index + 1}` : names[index], key.type);
-      columns.push(column);
-      expressions.push(key);
-      return column.id;
-    });
-    const keyed: Plan = columns.length === input.columns.length ? input : { kind: 'project', input, expressions, columns };
-    return {
-      plan: labelRows(keyed, this.specification, this.labels, ids),
-      keys: keys.map(({ type }, index) => ({ kind: 'column', id: ids[index], type })),
-    };
+    const named = keys.map((value, index) => ({ value, name: names[index] === UNNAMED ? `key${index + 1}` : names[index] }));
+    const { plan, columns } = extend(this.binder, input, named);
+    return { plan: labelRows(plan, this.specification, this.labels, columns.map(({ id }) => id)), keys: columns.map(reference) };
   }
 }
 
@@ -63,7 +59,7 @@ function asWindowCall(name: WindowFunctionName, call: Call): WindowCall {
   const [time, ...rest] = call.args;
   const count = WINDOW_LENGTHS[name].length;
   const takesOffset = name !== 'session';
-  if (rest.length < count || rest.length > count + Number(takesOffset) || call.distinct || call.filter) {
+  if (rest.length < count || rest.length > count + Number(takesOffset) || call.distinct || call.filter || call.over) {
     const spelled = call.name.toUpperCase();
     const hint = `Write ${spelled}(time, ${WINDOW_LENGTHS[name].join(', ')}${takesOffset ? ' [, offset]' : ''}).`;
     throw new SqlError(SqlState.UndefinedFunction, `${spelled} does not take these arguments`, { position, hint });

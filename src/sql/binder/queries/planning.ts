@@ -1,5 +1,7 @@
 /** From a bound plan to one that can run. */
 import { optimize } from '../../optimizer/optimize.ts';
+import { prepare } from '../../optimizer/prepare.ts';
+import type { RuleContext } from '../../optimizer/rule.ts';
 import { assignTiming } from '../../optimizer/windows/assign-timing.ts';
 import { filterBeforeWindows } from '../../optimizer/windows/filter-before-windows.ts';
 import type { QueryExpr } from '../../parser/ast.ts';
@@ -11,22 +13,28 @@ import { outermost } from './environment.ts';
 import { bindQuery } from './query.ts';
 import { checkTiming, type TimingClauses } from './timing.ts';
 
+export interface PlannedQuery extends Query {
+  /** With its subqueries joined and its windows timed, but not optimized. Facts are taken from this. */
+  readonly prepared: Plan;
+}
+
 /** A bounded plan ignores `clauses`: all its windows are closed, and no row is late. */
-export function planQuery(binder: Binder, bound: Plan, clauses: TimingClauses = {}): Query {
+export function planQuery(binder: Binder, logical: Plan, clauses: TimingClauses = {}): PlannedQuery {
   const { mode, context } = binder;
-  const { catalog, evaluation } = context;
-  let logical = filterBeforeWindows(bound);
+  const { catalog, evaluation, statistics } = context;
+  const rules: RuleContext = { catalog, mode, evaluation, statistics, nextId: () => binder.nextId() };
+  let prepared = filterBeforeWindows(prepare(logical, rules));
   if (mode === 'continuous') {
     const timing = { allowedLateness: clauses.lateness?.micros ?? 0, onlyClosed: clauses.emitOnClose !== undefined };
-    logical = assignTiming(logical, timing, catalog);
-    checkTiming(binder, logical, clauses);
+    prepared = assignTiming(prepared, timing, catalog);
+    checkTiming(binder, prepared, clauses);
   }
-  return { logical, plan: optimize(logical, { catalog, mode, evaluation }, context.optimize), mode };
+  return { logical, prepared, plan: optimize(prepared, rules, context.optimize), mode };
 }
 
 export function planLiveQuery(binder: Binder, query: QueryExpr): LiveQuery {
   const { plan, order } = bindQuery(query, outermost(binder));
   const planned = planQuery(binder, plan, { emitOnClose: query.emitOnClose });
-  const { uniqueKeys } = factsOf(planned.logical, binder.context.catalog, 'continuous');
+  const { uniqueKeys } = factsOf(planned.prepared, binder.context.catalog, 'continuous');
   return { ...planned, key: uniqueKeys.at(0) ?? null, order };
 }

@@ -1,64 +1,46 @@
 import { SqlError, SqlState } from '../../errors.ts';
-import { type CommonTable, type QueryExpr, type SelectBody, startOf } from '../../parser/ast.ts';
-import { select } from '../../plan/nodes.ts';
+import type { QueryExpr, SelectBody } from '../../parser/ast.ts';
+import { possibleRowNames } from '../../parser/search.ts';
 import type { Plan } from '../../plan/plan.ts';
-import type { DataType } from '../../types/type.ts';
 import { Scope } from '../scope.ts';
+import { withCommonTables } from './common-tables.ts';
 import type { Environment } from './environment.ts';
-import { bindFrom, renameColumns } from './from.ts';
-import { type BoundQuery, bindSelect } from './select.ts';
+import { bindFrom } from './from.ts';
+import { lockRows } from './locking.ts';
+import { type BoundQuery, bindSelect, type Demand } from './select.ts';
+import { bindSetOperation } from './set-operations.ts';
 import { bindValues } from './values.ts';
 
-/** Every pass over a plan recurses through its subqueries. */
-const MAX_QUERY_DEPTH = 100;
+export { withCommonTables };
 
-/** `wanted` gives the types for outputs that have none of their own. */
-export function bindQuery(query: QueryExpr, outer: Environment, wanted: readonly DataType[] = []): BoundQuery {
-  if (outer.depth >= MAX_QUERY_DEPTH) {
-    const detail = `Subqueries and the common tables that they read may nest ${MAX_QUERY_DEPTH} deep.`;
-    throw new SqlError(SqlState.StatementTooComplex, 'statement is nested too deeply', { detail });
-  }
-  const { binder } = outer;
-  const { body } = query;
-  return withCommonTables(query.with, { ...outer, depth: outer.depth + 1 }, (environment) => {
-    if (body.kind === 'select') return bindSelect(binder, bindFrom(body.from, environment, bindSubquery), body, query, wanted);
-    const plan = bindValues(binder, body);
-    const position = startOf(body.rows[0][0]);
-    const everything: SelectBody = {
-      kind: 'select',
-      distinct: false,
-      items: [{ value: { kind: 'star', qualifier: [], position } }],
-    };
-    return bindSelect(binder, { plan, scope: new Scope([{ columns: plan.columns }]) }, everything, query, wanted);
-  });
+export function bindQuery(query: QueryExpr, outer: Environment, wanted: Demand = []): BoundQuery {
+  const depth = outer.depth + 1;
+  outer.binder.reachDepth(depth);
+  let names: ReadonlySet<string> | undefined;
+  const rowNames = outer.rowNames ?? ((): ReadonlySet<string> => (names ??= possibleRowNames(query)));
+  return withCommonTables(query.with, { ...outer, depth, rowNames }, (inner) => bindBody(query, inner, wanted), query);
 }
 
-function bindSubquery(query: QueryExpr, environment: Environment): Plan {
-  return bindQuery(query, environment).plan;
+function bindBody(query: QueryExpr, environment: Environment, wanted: Demand): BoundQuery {
+  const { body, locking = [] } = query;
+  if (body.kind === 'select') {
+    const source = bindFrom(body.from, environment);
+    const bound = bindSelect(source, body, query, environment, wanted);
+    for (const clause of locking) lockRows(environment.binder, clause, bound.plan, source.scope);
+    return bound;
+  }
+  if (locking.length > 0) {
+    const problem = body.kind === 'values' ? 'cannot be applied to VALUES' : 'is not allowed with UNION/INTERSECT/EXCEPT';
+    throw new SqlError(SqlState.FeatureNotSupported, `${locking[0].strength} ${problem}`);
+  }
+  if (body.kind === 'values') return selectAll(bindValues(body, environment), body.rows[0][0].position, query, environment, wanted);
+  const { plan, positions } = bindSetOperation(body, environment);
+  if (query.orderBy.length === 0 && !query.limit && !query.offset) return { plan, positions, order: null };
+  return { ...selectAll(plan, positions.at(0) ?? 1, query, environment, wanted), positions };
 }
 
-/** Runs `bind` where the tables can be named. Each is inlined where it is used; one that is not is only checked. */
-export function withCommonTables<Result>(
-  tables: readonly CommonTable[],
-  outer: Environment,
-  bind: (inner: Environment) => Result,
-): Result {
-  const unused = new Map<string, (depth: number) => Plan>();
-  let environment = outer;
-  for (const table of tables) {
-    const { name, position } = table;
-    if (unused.has(name))
-      throw new SqlError(SqlState.DuplicateAlias, `WITH query name "${name}" specified more than once`, { position });
-    const earlier = environment;
-    const inline = (depth: number): Plan => {
-      unused.delete(name);
-      const plan = bindSubquery(table.query, { ...earlier, depth });
-      return table.columns.length === 0 ? plan : select(plan, renameColumns(plan.columns, table, 'WITH query', position));
-    };
-    unused.set(name, inline);
-    environment = { ...earlier, commonTable: (wanted) => (wanted === name ? inline : earlier.commonTable(wanted)) };
-  }
-  const result = bind(environment);
-  for (const { name } of tables.toReversed()) unused.get(name)?.(outer.depth);
-  return result;
+/** Applies the query's ORDER BY and LIMIT. */
+function selectAll(plan: Plan, position: number, query: QueryExpr, environment: Environment, wanted: Demand): BoundQuery {
+  const body: SelectBody = { kind: 'select', distinct: false, from: [], items: [{ value: { kind: 'star', qualifier: [], position } }] };
+  return bindSelect({ plan, scope: new Scope([{ columns: plan.columns }]) }, body, query, environment, wanted);
 }

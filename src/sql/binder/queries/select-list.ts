@@ -1,11 +1,12 @@
 import { SqlError, SqlState } from '../../errors.ts';
 import type { Expr, SelectItem } from '../../parser/ast.ts';
-import type { ColumnId, Expression } from '../../plan/expression.ts';
-import { reference, sameExpression } from '../../plan/expressions.ts';
+import type { Expression } from '../../plan/expression.ts';
+import { sameExpression } from '../../plan/expressions.ts';
 import type { Plan, Project } from '../../plan/plan.ts';
 import type { Binder } from '../binder.ts';
 import { columnNameOf } from '../expressions/column-name.ts';
 import { bindOperand } from '../expressions/expression.ts';
+import { expandRow } from '../expressions/records.ts';
 import type { Operand, Site } from '../expressions/site.ts';
 
 /** As in Postgres. */
@@ -19,7 +20,7 @@ export interface Output extends Operand {
 export function bindSelectList(items: readonly SelectItem[], site: Site): Output[] {
   const outputs: Output[] = [];
   for (const { value, alias } of items) {
-    if (value.kind === 'star') outputs.push(...expandStar(value.qualifier, value.position, site));
+    if (value.kind === 'star' || value.kind === 'fields') outputs.push(...expandRow(value, site, bindOperand));
     else outputs.push({ ...bindOperand(value, site), name: alias ?? columnNameOf(value) });
     checkWidth(outputs.length, value.position);
   }
@@ -29,17 +30,6 @@ export function bindSelectList(items: readonly SelectItem[], site: Site): Output
 export function checkWidth(width: number, position: number): void {
   if (width > MAX_OUTPUTS)
     throw new SqlError(SqlState.TooManyColumns, `target lists can have at most ${MAX_OUTPUTS} entries`, { position });
-}
-
-function expandStar(qualifier: readonly string[], position: number, { scope, binder }: Site): Output[] {
-  if (qualifier.length === 0 && scope.ranges.length === 0) {
-    throw new SqlError(SqlState.SyntaxError, 'SELECT * with no tables specified is not valid', { position });
-  }
-  return scope.columns(qualifier, position).map((column) => {
-    const value = reference(column);
-    binder.referencePositions.set(value, position);
-    return { value, name: column.name, position };
-  });
 }
 
 /** The index of the output that a key of GROUP BY or ORDER BY stands for, by its number or its bare name. */
@@ -61,16 +51,15 @@ export function findOutput(key: Expr, outputs: readonly Output[], clause: string
   return first === undefined ? undefined : outputs.indexOf(first);
 }
 
-/** A column that is only passed on keeps its id, the first time. */
+/** A column of the input that is only passed on keeps its id, the first time. */
 export function project(
   binder: Binder,
   input: Plan,
   outputs: readonly { readonly name: string; readonly value: Expression }[],
 ): Project {
-  const passed = new Set<ColumnId>();
+  const passable = new Set(input.columns.map(({ id }) => id));
   const columns = outputs.map(({ name, value }) => {
-    if (value.kind !== 'column' || passed.has(value.id)) return binder.column(name, value.type);
-    passed.add(value.id);
+    if (value.kind !== 'column' || !passable.delete(value.id)) return binder.column(name, value.type);
     return { id: value.id, name, type: value.type };
   });
   return { kind: 'project', input, expressions: outputs.map(({ value }) => value), columns };

@@ -1,21 +1,29 @@
-/** One SELECT, from its FROM upwards: WHERE, GROUP BY, HAVING, the select list, DISTINCT, ORDER BY and LIMIT. */
+/** One SELECT, from its FROM upwards: WHERE, GROUP BY, HAVING, windows, the select list, DISTINCT, ORDER BY and LIMIT. */
 import { SqlError, SqlState } from '../../errors.ts';
-import { type Expr, type OrderItem, type QueryExpr, type SelectBody, startOf } from '../../parser/ast.ts';
+import { type Expr, type GroupItem, type QueryExpr, type SelectBody, startOf } from '../../parser/ast.ts';
 import type { OrderKey } from '../../plan/command.ts';
 import type { Expression } from '../../plan/expression.ts';
-import { reference, sameExpression } from '../../plan/expressions.ts';
+import { readsAny, sameExpression } from '../../plan/expressions.ts';
 import { filter, select } from '../../plan/nodes.ts';
 import type { Plan } from '../../plan/plan.ts';
 import type { DataType } from '../../types/type.ts';
 import type { Binder } from '../binder.ts';
-import { coerce, settle } from '../expressions/coerce.ts';
+import { checkComparable, coerce, settle, TEXT } from '../expressions/coerce.ts';
 import { columnNameOf } from '../expressions/column-name.ts';
-import { bindCondition, bindConstant, bindOperand } from '../expressions/expression.ts';
+import { bindCondition, bindOperand } from '../expressions/expression.ts';
+import { bindOverClause } from '../expressions/frames.ts';
 import type { Site } from '../expressions/site.ts';
-import type { Source } from './from.ts';
+import type { Scope } from '../scope.ts';
+import type { Environment } from './environment.ts';
 import { GroupWindow, isGroupWindow } from './group-window.ts';
+import { expandSets } from './grouping-sets.ts';
 import { Grouping } from './grouping.ts';
+import { bindOrdering, bindSort, firstOfEach } from './ordering.ts';
 import { bindSelectList, findOutput, type Output, project } from './select-list.ts';
+import { SetCalls } from './set-calls.ts';
+import { distinctRows } from './set-operations.ts';
+import type { Source } from './source.ts';
+import { Windowing } from './windowing.ts';
 
 export interface BoundQuery {
   readonly plan: Plan;
@@ -23,107 +31,82 @@ export interface BoundQuery {
   readonly order: readonly OrderKey[] | null;
   /** Where each column was written. */
   readonly positions: readonly number[];
+  /** Under `open` types, the literal or parameter behind each column that has no type yet. The plan has it as text. */
+  readonly untyped?: readonly (Expression | undefined)[];
 }
 
-/** `wanted` gives the types for outputs that have none of their own, as INSERT knows them. */
-export function bindSelect(
-  binder: Binder,
-  source: Source,
-  body: SelectBody,
-  query: QueryExpr,
-  wanted: readonly DataType[],
-): BoundQuery {
+/**
+ * What the reader of a query asks of it: types for outputs that have none of their own, as INSERT knows them; `open`, if a
+ * set operation will decide those; or `ordered`, for its ORDER BY to stay even in a continuous plan.
+ */
+export type Demand = readonly DataType[] | 'open' | 'ordered';
+
+export function bindSelect(source: Source, body: SelectBody, query: QueryExpr, environment: Environment, wanted: Demand): BoundQuery {
+  const { binder } = environment;
   const { scope } = source;
-  const grouping = new Grouping(binder, scope, bindGroupWindow(binder, source, body.groupBy));
-  const site: Site = { binder, scope, clause: 'SELECT', grouping };
+  const setCalls = new SetCalls(binder);
+  const grouping = new Grouping(binder, scope, setCalls, bindGroupWindow(binder, scope, body.groupBy));
+  const windowing = new Windowing(binder, body.windows);
+  const rowSite: Site = { binder, scope, environment, clause: 'WHERE' };
+  const site: Site = { ...rowSite, clause: 'SELECT', grouping, windowing, setCalls };
   const items = bindSelectList(body.items, site);
-  const where = body.where ? [bindCondition(body.where, { binder, scope, clause: 'WHERE' })] : [];
-  const having = body.having ? [bindCondition(body.having, { ...site, clause: 'HAVING' })] : [];
-  const visible = items.map((item, index) => ({ ...item, value: typeOutput(binder, item, wanted.at(index)) }));
-  const { order, hidden } = bindOrderBy(query.orderBy, visible, site, body.distinct);
-  for (const key of body.groupBy ?? []) if (!isGroupWindow(key)) addGroupKey(key, visible, site, grouping);
-  const offset = bindCount(binder, query.offset, 'OFFSET') ?? 0;
-  const limit = bindCount(binder, query.limit, 'LIMIT');
+  const where = body.where ? [bindCondition(body.where, rowSite)] : [];
+  let having = body.having ? [bindCondition(body.having, { ...rowSite, clause: 'HAVING', grouping })] : [];
+  const types = wanted === 'open' && body.distinct ? [] : wanted;
+  const visible = items.map((item, index) => ({ ...item, value: typeOutput(binder, item, types, index) }));
+  const { order, distinctOn, hidden } = bindOrdering(query, body, visible, site);
+  grouping.sets = expandSets(body.groupBy ?? [], body.distinctSets ?? false, (key) => {
+    if (grouping.window?.isKey(key)) return undefined;
+    const { value, name, position } = bindGroupKey(key, visible, { ...rowSite, clause: 'GROUP BY', setCalls });
+    if (readsAny(value, windowing.columns)) throw new SqlError(SqlState.WindowingError, 'window functions are not allowed in GROUP BY', { position });
+    checkComparable(value.type, 'equality', startOf(key));
+    return grouping.addKey(value, name, position);
+  });
+  if (body.distinct) for (const { value, position } of visible) checkComparable(value.type, 'equality', position);
+  const sort = bindSort(binder, query, order, binder.mode === 'bounded' || wanted === 'ordered');
+  for (const clause of windowing.named.values()) bindOverClause(clause, site, bindOperand);
 
   let plan = filter(source.plan, where);
   let outputs = [...visible, ...hidden];
-  if (body.groupBy || body.having || grouping.hasAggregates) {
-    outputs = outputs.map((output) => ({ ...output, value: grouping.regroup(output.value) }));
-    const conditions = having.map((condition) => grouping.regroup(condition));
-    plan = filter(grouping.aggregate(plan), conditions);
+  if (body.groupBy || body.having || grouping.results.length > 0) {
+    const regroup = (expression: Expression): Expression => grouping.regroup(expression);
+    outputs = outputs.map((output) => ({ ...output, value: grouping.regroupOutput(output.value) }));
+    having = having.map(regroup);
+    windowing.regroup(regroup);
+    setCalls.regroup(regroup);
+    plan = filter(grouping.aggregate(plan), having);
   }
-  // A continuous result has no order to keep.
-  const sorts = limit !== undefined || offset > 0 || (order.length > 0 && binder.mode === 'bounded');
-  plan = project(binder, plan, sorts ? outputs : outputs.slice(0, visible.length));
-  if (body.distinct) plan = { kind: 'aggregate', input: plan, keys: plan.columns.map(reference), calls: [], columns: plan.columns };
-  if (sorts) {
-    const { columns } = plan;
-    const keys = order.map((key) => ({ ...key, column: columns[key.column].id }));
-    plan = { kind: 'sort', input: plan, keys, offset, ...(limit !== undefined && { limit }), columns };
-    if (hidden.length > 0) plan = select(plan, columns.slice(0, visible.length));
-  }
+  plan = project(binder, setCalls.apply(windowing.apply(plan), 'late'), sort || distinctOn ? outputs : outputs.slice(0, visible.length));
+  if (body.distinct) plan = distinctRows(binder, plan);
+  if (distinctOn) plan = firstOfEach(plan, distinctOn, order);
+  if (sort) plan = sort(plan);
+  if (plan.columns.length > visible.length) plan = select(plan, plan.columns.slice(0, visible.length));
   return {
     plan,
-    order: order.length > 0 && hidden.length === 0 ? order : null,
+    order: order.length > 0 && order.every(({ column }) => column < visible.length) ? order : null,
     positions: visible.map(({ position }) => position),
+    untyped: items.map(({ value }) => (types === 'open' && value.type.name === 'unknown' ? value : undefined)),
   };
 }
 
-function typeOutput(binder: Binder, output: Output, wanted: DataType | undefined): Expression {
-  return wanted && output.value.type.name === 'unknown' ? coerce(binder, output, wanted, 'assignment') : settle(binder, output);
+function typeOutput(binder: Binder, output: Output, wanted: Demand, index: number): Expression {
+  if (output.value.type.name !== 'unknown') return output.value;
+  if (wanted === 'open') return { ...output.value, type: TEXT };
+  return wanted !== 'ordered' && index < wanted.length ? coerce(binder, output, wanted[index], 'assignment') : settle(binder, output);
 }
 
-function bindGroupWindow(binder: Binder, { scope }: Source, keys: readonly Expr[] = []): GroupWindow | undefined {
-  const calls = keys.filter(isGroupWindow);
+function bindGroupWindow(binder: Binder, scope: Scope, items: readonly GroupItem[] = []): GroupWindow | undefined {
+  const calls = items.flatMap((item) => (item.kind === 'list' ? item.keys : [])).filter(isGroupWindow);
   if (calls.length > 1)
     throw new SqlError(SqlState.GroupingError, 'GROUP BY can have only one window', { position: calls[1].position });
   return calls.length === 0 ? undefined : new GroupWindow(binder, scope, calls[0]);
 }
 
 /** Unlike in ORDER BY, an input column outranks an output of the same name. */
-function addGroupKey(key: Expr, outputs: readonly Output[], { binder, scope }: Site, grouping: Grouping): void {
-  const index = key.kind === 'column' && scope.has(key.name) ? undefined : findOutput(key, outputs, 'GROUP BY');
-  if (index === undefined) {
-    const value = settle(binder, bindOperand(key, { binder, scope, clause: 'GROUP BY' }));
-    const selected = value.kind === 'column' ? undefined : outputs.find((output) => sameExpression(output.value, value));
-    grouping.addKey(value, selected?.name ?? columnNameOf(key), startOf(key));
-  } else {
-    grouping.addKey(outputs[index].value, outputs[index].name, outputs[index].position);
-  }
-}
-
-/** Keys that are not selected become hidden outputs, after the others. */
-function bindOrderBy(
-  items: readonly OrderItem[],
-  visible: readonly Output[],
-  site: Site,
-  distinct: boolean,
-): { order: OrderKey[]; hidden: Output[] } {
-  const outputs = [...visible];
-  const indexOf = (key: Expr): number => {
-    const operand = bindOperand(key, { ...site, clause: 'ORDER BY' });
-    const value = settle(site.binder, operand);
-    const index = outputs.findIndex((output) => sameExpression(output.value, value));
-    if (index >= 0) return index;
-    if (distinct) {
-      const message = 'for SELECT DISTINCT, ORDER BY expressions must appear in select list';
-      throw new SqlError(SqlState.InvalidColumnReference, message, { position: operand.position });
-    }
-    return outputs.push({ ...operand, value, name: columnNameOf(key) }) - 1;
-  };
-  const order = items.map(({ value, descending, nullsFirst }) => ({
-    column: findOutput(value, visible, 'ORDER BY') ?? indexOf(value),
-    descending,
-    nullsFirst,
-  }));
-  return { order, hidden: outputs.slice(visible.length) };
-}
-
-function bindCount(binder: Binder, expr: Expr | undefined, clause: 'LIMIT' | 'OFFSET'): number | undefined {
-  if (!expr) return undefined;
-  const value = bindConstant(binder, expr, { name: 'int8' }, clause);
-  if (value === null) return undefined;
-  if (Number(value) >= 0) return Math.min(Number(value), Number.MAX_SAFE_INTEGER);
-  const code = clause === 'LIMIT' ? SqlState.InvalidRowCountInLimitClause : SqlState.InvalidRowCountInResultOffsetClause;
-  throw new SqlError(code, `${clause} must not be negative`, { position: startOf(expr) });
+function bindGroupKey(key: Expr, outputs: readonly Output[], site: Site): Output {
+  const index = key.kind === 'column' && site.scope.has(key.name) ? undefined : findOutput(key, outputs, 'GROUP BY');
+  if (index !== undefined) return outputs[index];
+  const value = settle(site.binder, bindOperand(key, site));
+  const selected = value.kind === 'column' ? undefined : outputs.find((output) => sameExpression(output.value, value));
+  return { value, name: selected?.name ?? columnNameOf(key), position: startOf(key) };
 }

@@ -1,11 +1,11 @@
 import { SqlError, SqlState } from '../../errors.ts';
 import { startOf, type ValuesBody } from '../../parser/ast.ts';
 import type { Values } from '../../plan/plan.ts';
-import type { Binder } from '../binder.ts';
 import { unify } from '../expressions/coerce.ts';
 import { bindOperand } from '../expressions/expression.ts';
 import type { Site } from '../expressions/site.ts';
 import { Scope } from '../scope.ts';
+import type { Environment } from './environment.ts';
 import { checkWidth } from './select-list.ts';
 
 /** The number of values in each row. */
@@ -17,8 +17,9 @@ export function widthOf({ rows }: ValuesBody): number {
   return rows[0].length;
 }
 
-export function bindValues(binder: Binder, body: ValuesBody): Values {
-  const site: Site = { binder, scope: new Scope(), clause: 'VALUES' };
+export function bindValues(body: ValuesBody, environment: Environment): Values {
+  const { binder } = environment;
+  const site: Site = { binder, scope: new Scope(), clause: 'VALUES', environment };
   const columns = Array.from({ length: widthOf(body) }, (_, index) => {
     const operands = body.rows.map((row) => bindOperand(row[index], site));
     return unify(binder, operands, 'VALUES');

@@ -1,6 +1,9 @@
-import type { A_Const, A_Expr, BoolExpr, CaseExpr, ColumnRef, FuncCall, Node, TypeCast, TypeName } from 'libpg-query';
+import type {
+  A_Const, A_Expr, A_Indirection, BoolExpr, CaseExpr, ColumnRef, Node, SubLink, TypeCast, TypeName,
+} from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Expr, TypeReference } from '../ast.ts';
+import type { Expr, Position, TypeReference } from '../ast.ts';
+import { readCall } from './call.ts';
 import { featureName } from './feature-names.ts';
 import type { Reader } from './reader.ts';
 
@@ -23,12 +26,27 @@ function readCompound(reader: Reader, node: Node): Expr {
   if ('ParamRef' in node) return { kind: 'parameter', number: node.ParamRef.number ?? 0, position: reader.position(node.ParamRef) };
   if ('A_Expr' in node) return readOperator(reader, node.A_Expr);
   if ('BoolExpr' in node) return readLogic(reader, node.BoolExpr);
-  if ('FuncCall' in node) return readCall(reader, node.FuncCall);
+  if ('FuncCall' in node) return readCall(reader, node.FuncCall, readExpr);
   if ('TypeCast' in node) return readCast(reader, node.TypeCast);
   if ('CaseExpr' in node) return readCase(reader, node.CaseExpr);
   if ('SetToDefault' in node) return { kind: 'default', position: reader.position(node.SetToDefault) };
-  if ('RowExpr' in node)
-    return { kind: 'row', position: reader.position(node.RowExpr), args: readExprs(reader, node.RowExpr.args) };
+  if ('SubLink' in node) return readSubLink(reader, node.SubLink);
+  if ('A_Indirection' in node) return readIndirection(reader, node.A_Indirection);
+  if ('RowExpr' in node) {
+    const explicit = node.RowExpr.row_format === 'COERCE_EXPLICIT_CALL';
+    return { kind: 'row', position: reader.position(node.RowExpr), args: readExprs(reader, node.RowExpr.args), explicit };
+  }
+  if ('A_ArrayExpr' in node) {
+    return { kind: 'array', position: reader.position(node.A_ArrayExpr), args: readExprs(reader, node.A_ArrayExpr.elements) };
+  }
+  if ('GroupingFunc' in node) {
+    return { kind: 'grouping', position: reader.position(node.GroupingFunc), args: readExprs(reader, node.GroupingFunc.args) };
+  }
+  if ('CollateClause' in node) {
+    const position = reader.position(node.CollateClause);
+    const collation = reader.qualifiedName(reader.strings(node.CollateClause.collname), position);
+    return { kind: 'collate', arg: readExpr(reader, node.CollateClause.arg), collation, position };
+  }
   if ('CoalesceExpr' in node) {
     return { kind: 'coalesce', position: reader.position(node.CoalesceExpr), args: readExprs(reader, node.CoalesceExpr.args) };
   }
@@ -82,12 +100,15 @@ function readColumn(reader: Reader, node: ColumnRef): Expr {
   return { kind: 'column', qualifier, name: reader.strings(fields.slice(-1))[0], position };
 }
 
+function readSymbol(reader: Reader, name: readonly Node[] | undefined, position: Position): string {
+  const { schema = 'pg_catalog', name: symbol } = reader.qualifiedName(reader.strings(name), position);
+  if (schema === 'pg_catalog') return symbol;
+  throw new SqlError(SqlState.UndefinedFunction, `operator does not exist: ${schema}.${symbol}`, { position });
+}
+
 function readOperator(reader: Reader, node: A_Expr): Expr {
   const position = reader.position(node);
-  const { schema = 'pg_catalog', name: operator } = reader.qualifiedName(reader.strings(node.name), position);
-  if (schema !== 'pg_catalog') {
-    throw new SqlError(SqlState.UndefinedFunction, `operator does not exist: ${schema}.${operator}`, { position });
-  }
+  const operator = readSymbol(reader, node.name, position);
   const { kind = 'AEXPR_OP', lexpr, rexpr } = node;
   switch (kind) {
     case 'AEXPR_OP':
@@ -95,6 +116,11 @@ function readOperator(reader: Reader, node: A_Expr): Expr {
     case 'AEXPR_ILIKE':
     case 'AEXPR_SIMILAR':
       return { kind: 'operator', operator, left: readOptionalExpr(reader, lexpr), right: readExpr(reader, rexpr), position };
+    case 'AEXPR_OP_ANY':
+    case 'AEXPR_OP_ALL': {
+      const quantifier = kind === 'AEXPR_OP_ANY' ? 'any' : 'all';
+      return { kind: 'quantifiedArray', quantifier, operator, left: readExpr(reader, lexpr), array: readExpr(reader, rexpr), position };
+    }
     case 'AEXPR_DISTINCT':
     case 'AEXPR_NOT_DISTINCT': {
       const negated = kind === 'AEXPR_NOT_DISTINCT';
@@ -130,17 +156,33 @@ function readLogic(reader: Reader, node: BoolExpr): Expr {
   return { kind: node.boolop === 'AND_EXPR' ? 'and' : 'or', args, position };
 }
 
-function readCall(reader: Reader, node: FuncCall): Expr {
-  const name = reader.qualifiedName(reader.strings(node.funcname), reader.position(node));
-  reader.allow(node, ['funcname', 'args', 'agg_star', 'agg_distinct', 'agg_filter', 'funcformat']);
-  return {
-    kind: 'call',
-    ...name,
-    args: readExprs(reader, node.args),
-    star: node.agg_star ?? false,
-    distinct: node.agg_distinct ?? false,
-    filter: readOptionalExpr(reader, node.agg_filter),
-  };
+function readSubLink(reader: Reader, node: SubLink): Expr {
+  const position = reader.position(node);
+  const { subLinkType: type, testexpr, operName, subselect } = node;
+  if (type === 'ANY_SUBLINK' || type === 'ALL_SUBLINK') {
+    const operator = operName ? readSymbol(reader, operName, position) : '=';
+    const quantifier = type === 'ANY_SUBLINK' ? 'any' : 'all';
+    const left = readExpr(reader, testexpr);
+    return { kind: 'quantifiedQuery', quantifier, operator, left, query: reader.subquery(subselect), position };
+  }
+  const form = type === 'EXISTS_SUBLINK' ? 'exists' : type === 'ARRAY_SUBLINK' ? 'array' : 'scalar';
+  return { kind: 'subquery', form, query: reader.subquery(subselect), position };
+}
+
+/** Neighbouring subscripts are one operation, on as many dimensions. */
+function readIndirection(reader: Reader, { arg: base, indirection = [] }: A_Indirection): Expr {
+  let arg = readExpr(reader, base);
+  const { position } = arg;
+  for (const [index, step] of indirection.entries()) {
+    if ('A_Indices' in step) {
+      const { is_slice: isSlice = false, lidx, uidx } = step.A_Indices;
+      const subscript = { isSlice, lower: readOptionalExpr(reader, lidx), upper: readOptionalExpr(reader, uidx) };
+      if (index > 0 && arg.kind === 'subscript') arg = { ...arg, subscripts: [...arg.subscripts, subscript] };
+      else arg = { kind: 'subscript', arg, subscripts: [subscript], position };
+    } else if ('A_Star' in step) arg = { kind: 'fields', arg, position };
+    else arg = { kind: 'field', arg, name: reader.strings([step])[0], position };
+  }
+  return arg;
 }
 
 function readCast(reader: Reader, node: TypeCast): Expr {
@@ -165,10 +207,10 @@ function readCase(reader: Reader, node: CaseExpr): Expr {
 
 export function readType(reader: Reader, node: TypeName = {}): TypeReference {
   const name = reader.qualifiedName(reader.strings(node.names), reader.position(node));
-  reader.allow(node, ['names', 'typmods', 'typemod']);
+  reader.allow(node, ['names', 'typmods', 'typemod', 'arrayBounds']);
   const modifiers = readExprs(reader, node.typmods).map((modifier) => {
     if (modifier.kind === 'number' && /^-?\d+$/.test(modifier.text)) return Number(modifier.text);
     throw new SqlError(SqlState.SyntaxError, 'type modifiers must be whole numbers', { position: modifier.position });
   });
-  return { ...name, modifiers };
+  return { ...name, modifiers, ...(node.arrayBounds && { isArray: true }) };
 }

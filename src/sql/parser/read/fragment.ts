@@ -4,19 +4,20 @@ import type { Expr, QualifiedName } from '../ast.ts';
 import type { Span } from '../lift/tokens.ts';
 import { parseWithPostgres } from '../postgres.ts';
 import { readExpr } from './expression.ts';
-import { Reader } from './reader.ts';
+import type { Reader } from './reader.ts';
 
 /** Unlike a select list, WHERE takes one expression and no alias. */
 const PREFIX = 'SELECT WHERE ';
 
-export function readExpressionAt({ source, lifted }: Reader, span: Span): Expr {
+export function readExpressionAt(reader: Reader, span: Span): Expr {
+  const { source } = reader;
   const base = span.start - PREFIX.length;
   const [{ stmt }] = parseWithPostgres(source, PREFIX + source.slice(span.start, span.end), base);
   const { whereClause, limitOption: _limitOption, op: _op, ...rest } = stmt && 'SelectStmt' in stmt ? stmt.SelectStmt : {};
   if (Object.keys(rest).length > 0) {
     throw new SqlError(SqlState.SyntaxError, 'expected a single expression', { position: source.positionAt(span.start) });
   }
-  return readExpr(new Reader(source, base, span, lifted), whereClause);
+  return readExpr(reader.fragment(base, span), whereClause);
 }
 
 export function readNameAt(reader: Reader, span: Span): QualifiedName {

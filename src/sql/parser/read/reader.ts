@@ -1,10 +1,12 @@
 import type { Node, RangeVar } from 'libpg-query';
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
-import type { Position, QualifiedName } from '../ast.ts';
+import type { Position, QualifiedName, QueryExpr } from '../ast.ts';
 import type { Lifted } from '../lift/lifted.ts';
 import type { Span } from '../lift/tokens.ts';
 import type { Source } from '../source.ts';
+import type { Statement } from '../statement-ast.ts';
 import { featureName } from './feature-names.ts';
+import { readQuery } from './query.ts';
 
 /** How deep expressions and subqueries may nest. Every later pass recurses over them. */
 export const MAX_NESTING = 400;
@@ -16,6 +18,8 @@ export class Reader {
   readonly lifted: Lifted;
   /** The byte offset in the source of the tree's location 0. */
   readonly base: number;
+  /** Reads the INSERT, UPDATE or DELETE of a common table. */
+  readWrite?: (node: Node) => Statement;
   /** Stands in for the positions that Postgres does not record. */
   private latest: Position;
   private depth = 0;
@@ -28,9 +32,23 @@ export class Reader {
     this.latest = source.positionAt(span.start);
   }
 
+  /** A reader for a piece of the same statement that was parsed by itself. */
+  fragment(base: number, span: Span): Reader {
+    return new Reader(this.source, base, span, this.lifted);
+  }
+
+  /** For the readers of a query's parts, which cannot import their caller. */
+  subquery(node: Node | undefined): QueryExpr {
+    return readQuery(this, node);
+  }
+
   position({ location }: { readonly location?: number }): Position {
     if (location !== undefined && location >= 0) this.latest = this.source.positionAt(this.base + location);
     return this.latest;
+  }
+
+  positionWithin(subtree: unknown): Position {
+    return this.position({ location: firstLocation(subtree) });
   }
 
   /** Refuses a node with a field beyond `known`, so that no clause is ever ignored. */
@@ -43,7 +61,7 @@ export class Reader {
 
   /** The error for `what`, placed at the first location within `subtree`. */
   refuse(what: string, subtree?: unknown, hint?: string): SqlError {
-    return notSupported(what, { position: this.position({ location: firstLocation(subtree) }), hint });
+    return notSupported(what, { position: this.positionWithin(subtree), hint });
   }
 
   unknown(node: Node | undefined): SqlError {

@@ -1,26 +1,33 @@
-/** Functions in FROM: the windows, LATE_ROWS and VIEW_ERRORS. */
+/** Functions in FROM: ordinary ones, the windows, LATE_ROWS and VIEW_ERRORS. */
 import type { FuncCall, Node, RangeFunction } from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Expr, FromItem, Position, QueryExpr, WindowFunctionName } from '../ast.ts';
+import type { Expr, FromItem, Position, WindowFunctionName, WindowInput } from '../ast.ts';
 import { isWindowFunction, OFFSET_ARGUMENT, PARTITION_ARGUMENT, WINDOW_LENGTHS } from '../window-functions.ts';
 import { readExpr, readOptionalExpr } from './expression.ts';
 import { asRelationName } from './fragment.ts';
 import type { Reader } from './reader.ts';
 
-type SubqueryReader = (node: Node | undefined) => QueryExpr;
+export function readTableFunction(reader: Reader, range: RangeFunction): FromItem {
+  const nodes = (range.functions ?? []).map((entry) => {
+    const [node, definitions] = reader.list(entry);
+    if (definitions && 'List' in definitions) throw reader.refuse('a column definition list', definitions);
+    return node;
+  });
+  const own = nodes.length === 1 && 'FuncCall' in nodes[0] ? readOwnFunction(reader, range, nodes[0].FuncCall) : undefined;
+  if (own) return own;
+  reader.allow(range, ['functions', 'alias', 'lateral', 'ordinality', 'is_rowsfrom']);
+  const calls = nodes.map((node) => readExpr(reader, node));
+  return { kind: 'function', calls, ordinality: range.ordinality ?? false, position: calls[0].position };
+}
 
-export function readTableFunction(reader: Reader, range: RangeFunction, readSubquery: SubqueryReader): FromItem {
-  const [node] = reader.list(range.functions?.[0]);
-  if (!('FuncCall' in node)) throw reader.refuse('an expression in FROM', node);
-  const call = node.FuncCall;
-  const position = reader.position(call);
-  reader.allow(range, ['functions', 'alias']);
-  reader.allow(call, ['funcname', 'args', 'funcformat']);
+function readOwnFunction(reader: Reader, range: RangeFunction, call: FuncCall): FromItem | undefined {
   const name = reader.strings(call.funcname).join('.');
-  if (isWindowFunction(name)) return readWindow(reader, name, call, readSubquery);
-  if (name !== 'late_rows' && name !== 'view_errors') {
-    throw reader.refuse(`function ${name} in FROM`, call, 'FROM takes TUMBLE, HOP, CUMULATE, SESSION, LATE_ROWS and VIEW_ERRORS.');
-  }
+  if (!isWindowFunction(name) && name !== 'late_rows' && name !== 'view_errors') return undefined;
+  const position = reader.position(call);
+  if (range.ordinality) throw reader.refuse(`${name.toUpperCase()} WITH ORDINALITY`);
+  reader.allow(range, ['functions', 'alias', 'lateral', 'is_rowsfrom']);
+  reader.allow(call, ['funcname', 'args', 'funcformat']);
+  if (isWindowFunction(name)) return readWindow(reader, name, call);
   if (call.args?.length !== 1) {
     throw new SqlError(SqlState.UndefinedFunction, `${name.toUpperCase()} takes the name of one materialized view`, { position });
   }
@@ -28,7 +35,7 @@ export function readTableFunction(reader: Reader, range: RangeFunction, readSubq
   return { kind: 'viewPart', view, part: name === 'late_rows' ? 'late' : 'errors', position };
 }
 
-function readWindow(reader: Reader, name: WindowFunctionName, call: FuncCall, readSubquery: SubqueryReader): FromItem {
+function readWindow(reader: Reader, name: WindowFunctionName, call: FuncCall): FromItem {
   const position = reader.position(call);
   const args = matchArguments(reader, name, call.args ?? [], position);
   const required = (parameter: string): Node => {
@@ -36,7 +43,7 @@ function readWindow(reader: Reader, name: WindowFunctionName, call: FuncCall, re
     if (!node) throw wrongArguments(name, `lacks its argument "${parameter}"`, position);
     return node;
   };
-  const input = readWindowInput(reader, required('data'), readSubquery);
+  const input = readWindowInput(reader, required('data'));
   const time = withoutDescriptor(readExpr(reader, required('timecol')));
   const lengths = WINDOW_LENGTHS[name].map((parameter) => readExpr(reader, required(parameter)));
   const offset = readOptionalExpr(reader, args.get('offset'));
@@ -77,9 +84,9 @@ function wrongArguments(name: WindowFunctionName, problem: string, position: Pos
   return new SqlError(SqlState.UndefinedFunction, `${name.toUpperCase()} ${problem}`, { position, hint });
 }
 
-function readWindowInput(reader: Reader, node: Node, readSubquery: SubqueryReader): FromItem {
+function readWindowInput(reader: Reader, node: Node): WindowInput {
   if ('SubLink' in node && node.SubLink.subLinkType === 'EXPR_SUBLINK') {
-    return { kind: 'subquery', position: reader.position(node.SubLink), query: readSubquery(node.SubLink.subselect) };
+    return { kind: 'subquery', position: reader.position(node.SubLink), query: reader.subquery(node.SubLink.subselect), lateral: false };
   }
   const expr = readExpr(reader, node);
   if (expr.kind !== 'column') {
@@ -90,6 +97,6 @@ function readWindowInput(reader: Reader, node: Node, readSubquery: SubqueryReade
 }
 
 function withoutDescriptor(time: Expr): Expr {
-  const plainCall = time.kind === 'call' && !time.distinct && !time.filter;
+  const plainCall = time.kind === 'call' && !time.distinct && !time.filter && !time.over;
   return plainCall && time.name === 'descriptor' && time.args.length === 1 ? time.args[0] : time;
 }

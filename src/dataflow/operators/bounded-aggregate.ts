@@ -1,5 +1,7 @@
+import { getHeapStatistics } from 'node:v8';
 import type { Aggregate } from '../../sql/plan/plan.ts';
 import type { OrderedMap } from '../../storage/state/ordered-map.ts';
+import { heapBytes } from '../../storage/state/stored.ts';
 import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import type { Locate } from './aggregation/accumulate.ts';
@@ -8,12 +10,10 @@ import type { Group } from './aggregation/group.ts';
 import type { Partial } from './aggregation/partial.ts';
 import { Staging } from './aggregation/staging.ts';
 import { Emitter, type Result } from './emitter.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver, Work } from './operator.ts';
+import type { Operator, OperatorContext, OperatorKind, Receiver, StateSize, Work } from './operator.ts';
 
-/** What staging may hold, about 100 MB, in units of one value in a bag. */
-const MOST_STAGED = 1_500_000;
-const PER_GROUP = 4;
-const PER_CALL = 0.5;
+const MOST_STAGED_BYTES = Math.min(256 << 20, getHeapStatistics().heap_size_limit / 8);
+const PARTIAL_BYTES = 120;
 
 /**
  * GROUP BY over an input that ends: each group is emitted once, at the end, straight from staging if they all fit there.
@@ -26,12 +26,12 @@ class BoundedAggregate implements Operator, Receiver {
   readonly #groups: OrderedMap<Group>;
   readonly #emitter: Emitter;
   readonly #isGlobal: boolean;
-  readonly #groupSize: number;
-  readonly #baggedCalls: number;
-  readonly #staging = new Staging<Partial>(() => this.#aggregator.newPartial());
+  readonly #staging = new Staging<Partial>((key) => {
+    const partial = this.#aggregator.newPartial();
+    this.#aggregator.footprint.bytes += PARTIAL_BYTES + heapBytes(key) + heapBytes(partial.group);
+    return partial;
+  });
   readonly #locate: Locate = (key) => this.#staging.find(key);
-  /** No fewer than the values in the staged bags, which are counted only when this seems too many. */
-  #bagged = 0;
 
   constructor(node: Aggregate, context: OperatorContext) {
     this.#context = context;
@@ -39,23 +39,20 @@ class BoundedAggregate implements Operator, Receiver {
     this.#groups = context.state.orderedMap(0);
     this.#emitter = new Emitter(context, node.columns);
     this.#isGlobal = node.keys.length === 0;
-    this.#groupSize = PER_GROUP + PER_CALL * node.calls.length;
-    this.#baggedCalls = this.#aggregator.baggedCalls;
     if (this.#isGlobal) this.#staging.find([]);
   }
 
   push(batch: Batch): void {
     const only = this.#isGlobal ? this.#staging.find([]) : undefined;
     this.#aggregator.accumulate(batch, only ? (): Partial => only : this.#locate);
-    this.#bagged += batch.length * this.#baggedCalls;
-    const room = MOST_STAGED - this.#staging.items.length * this.#groupSize;
-    if (this.#bagged <= room) return;
-    this.#bagged = 0;
-    for (const { item: partial } of this.#staging.items) for (const bag of partial.bags ?? []) this.#bagged += bag?.size ?? 0;
-    if (this.#bagged > room - MOST_STAGED / 8) this.#context.defer(this.#fold());
+    if (this.#aggregator.footprint.bytes > MOST_STAGED_BYTES) this.#context.defer(this.#fold());
   }
 
   advance(): void {}
+
+  held(): StateSize {
+    return { entries: this.#staging.size, bytes: this.#aggregator.footprint.bytes };
+  }
 
   *drain(): Work {
     if (this.#groups.size > 0) {
@@ -77,7 +74,7 @@ class BoundedAggregate implements Operator, Receiver {
 
   *#fold(): Work {
     let done = 0;
-    this.#bagged = 0;
+    this.#aggregator.footprint.bytes = 0;
     for (const { key, item: partial } of this.#staging.take()) {
       let group = this.#groups.modify(key);
       if (!group) this.#groups.set(key, (group = this.#aggregator.newGroup(key)));

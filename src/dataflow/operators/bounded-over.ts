@@ -5,9 +5,10 @@ import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { Staging } from './aggregation/staging.ts';
 import { Emitter } from './emitter.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
+import type { Operator, OperatorContext, OperatorKind, Receiver, StateSize } from './operator.ts';
 import { Partition } from './over/partition.ts';
 import { WindowCalls } from './over/window-calls.ts';
+import { HeldRows } from './ranking/held-rows.ts';
 import { sortInSlices } from './ranking/sort-in-slices.ts';
 import { orderBy, placeKeys, placePartition, type RowOrder } from './row-order.ts';
 
@@ -23,6 +24,7 @@ class BoundedOver implements Operator, Receiver {
   /** Absent if rows stay as they came. */
   readonly #order: RowOrder | undefined;
   readonly #calls: WindowCalls;
+  readonly #held = new HeldRows();
   readonly #partitions = new Staging<Row[]>(() => []);
   readonly #emitter: Emitter;
 
@@ -38,10 +40,19 @@ class BoundedOver implements Operator, Receiver {
   }
 
   push(batch: Batch): void {
-    this.#calls.widen(batch, (row) => void this.#partitions.findBy(row, this.#partitionColumns).push(row));
+    const rows: Row[] = [];
+    this.#calls.widen(batch, (row) => void rows.push(row));
+    for (const row of rows) {
+      this.#held.add(row);
+      if (this.#partitions.findBy(row, this.#partitionColumns).push(row) === 1) this.#held.partitions++;
+    }
   }
 
   advance(): void {}
+
+  held(): StateSize {
+    return this.#held;
+  }
 
   *drain(): Iterable<void> {
     let done = 0;

@@ -6,7 +6,8 @@ import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { Staging } from './aggregation/staging.ts';
 import { Emitter } from './emitter.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
+import type { Operator, OperatorContext, OperatorKind, Receiver, StateSize } from './operator.ts';
+import { HeldRows } from './ranking/held-rows.ts';
 import { Leaders, type Wanted } from './ranking/leaders.ts';
 import { compareBy, orderBy, placeKeys, placePartition } from './row-order.ts';
 
@@ -29,7 +30,8 @@ class Sorter implements Operator, Receiver {
   readonly #keys: readonly OrderKey[];
   readonly #partitionColumns: readonly number[];
   readonly #wanted: Wanted;
-  readonly #partitions = new Staging(() => new Leaders(this.#wanted));
+  readonly #held = new HeldRows();
+  readonly #partitions = new Staging(() => new Leaders(this.#wanted, this.#held));
   readonly #emitter: Emitter;
   /** Only if the input comes in order. */
   readonly #stopInput: (() => void) | undefined;
@@ -60,6 +62,10 @@ class Sorter implements Operator, Receiver {
   }
 
   advance(): void {}
+
+  held(): StateSize {
+    return this.#held;
+  }
 
   *drain(): Iterable<void> {
     let seen = 0;

@@ -3,6 +3,7 @@ import type { PlanColumn } from '../../../sql/plan/plan.ts';
 import { compareExactly } from '../../../sql/types/compare.ts';
 import type { EvalContext } from '../../../sql/types/type.ts';
 import type { Row, Value } from '../../../sql/types/value.ts';
+import { detachValue } from '../../../storage/state/stored.ts';
 import type { ExpressionWriter } from '../../codegen/expression-writer.ts';
 import { type CompiledLoop, RowLoop } from '../../codegen/row-loop.ts';
 import { collectedBy } from './collector.ts';
@@ -37,7 +38,9 @@ function writeUpdate(writer: ExpressionWriter, measure: Measure, index: number, 
   const held = `group[${state}]`;
   const update = method.kind === 'summation'
     ? `${held} = ${writer.reference(method.add)} /* ${encodeURIComponent(call.fn)} */ (${held}, ${value}, weight);`
-    : `if (${held} === null || ${writer.reference(compareExactly)}(${value}, ${held}) ${method.kind === 'least' ? '<' : '>'} 0) ${held} = ${value};`;
+    : `if (${held} === null || ${writer.reference(compareExactly)}(${value}, ${held}) ${method.kind === 'least' ? '<' : '>'} 0) {
+        ${held} = ${writer.reference(detachValue)}(${value});
+      }`;
   return `group[${count}] += weight; ${update}`;
 }
 

@@ -2,7 +2,7 @@ import { SqlError } from '../../../sql/errors.ts';
 import type { Aggregate, PlanColumn, WindowAggregate } from '../../../sql/plan/plan.ts';
 import { compareExactly, hasOneSpelling } from '../../../sql/types/compare.ts';
 import type { Row, Value } from '../../../sql/types/value.ts';
-import { detachRow, detachValue } from '../../../storage/state/stored.ts';
+import { detachRow } from '../../../storage/state/stored.ts';
 import type { Batch } from '../../batch/batch.ts';
 import type { CompiledLoop } from '../../codegen/row-loop.ts';
 import { FailedRow, type Result } from '../emitter.ts';
@@ -12,7 +12,7 @@ import { type Accumulation, compileAccumulation, type Locate } from './accumulat
 import { Bags } from './bags.ts';
 import { collectedOrder } from './collector.ts';
 import { emptyGroup, type Group, KEY, type Measure, measuresOf, ROWS } from './group.ts';
-import { Partial } from './partial.ts';
+import { type Footprint, Partial } from './partial.ts';
 import { collectStaged, sumDistinct } from './staged-results.ts';
 
 /**
@@ -20,6 +20,8 @@ import { collectStaged, sumDistinct } from './staged-results.ts';
  * and partials are folded into stored groups. The operator decides which partial and which group.
  */
 export class Aggregator {
+  /** It only counts up: an operator that reads it also sets it back. */
+  readonly footprint: Footprint = { bytes: 0 };
   readonly #context: OperatorContext;
   readonly #inputColumns: readonly PlanColumn[];
   readonly #measures: readonly Measure[];
@@ -37,12 +39,8 @@ export class Aggregator {
     this.#keepsKey = !node.keys.every(({ type }) => hasOneSpelling(type));
   }
 
-  get baggedCalls(): number {
-    return this.#measures.filter(({ isBagged }) => isBagged).length;
-  }
-
   newPartial(): Partial {
-    return new Partial(this.#measures);
+    return new Partial(this.#measures, this.footprint);
   }
 
   newGroup(key: Row): Group {
@@ -123,7 +121,7 @@ export class Aggregator {
         group[state] = method.merge(group[state] as never, other[state] as never);
       } else if (other[state] !== null) {
         const order = compareExactly(other[state] as Value, group[state] as Value);
-        if (group[state] === null || (method.kind === 'least' ? order < 0 : order > 0)) group[state] = detachValue(other[state] as Value);
+        if (group[state] === null || (method.kind === 'least' ? order < 0 : order > 0)) group[state] = other[state];
       }
     }
   }

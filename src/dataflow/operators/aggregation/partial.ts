@@ -1,6 +1,15 @@
 import type { Row, Value } from '../../../sql/types/value.ts';
+import { detachRow, detachValue, heapBytes } from '../../../storage/state/stored.ts';
 import { ChangeSet } from '../../batch/change-set.ts';
 import { emptyGroup, type Group, type Measure } from './group.ts';
+
+/** Roughly the heap that the partials of one operator have taken. */
+export interface Footprint {
+  bytes: number;
+}
+
+const MAP_ENTRY_BYTES = 40;
+const CHANGE_BYTES = 100;
 
 /** The values that some rows give one bagged measure, netted. Each of the three parts is there only if it is used. */
 export class StagedBag {
@@ -9,22 +18,28 @@ export class StagedBag {
   others: ChangeSet | undefined;
   /** Rows with an arrival number, so no two are alike. */
   arrived: Row[] | undefined;
+  readonly #footprint: Footprint;
 
-  get size(): number {
-    return (this.plain?.size ?? 0) + (this.others?.size ?? 0) + (this.arrived?.length ?? 0);
+  constructor(footprint: Footprint) {
+    this.#footprint = footprint;
   }
 
   addValue(value: Value, weight: number): void {
-    if (typeof value === 'object' || value === 0) this.addRow([value], weight);
-    else (this.plain ??= new Map()).set(value, (this.plain.get(value) ?? 0) + weight);
+    if (typeof value === 'object' || value === 0) return this.addRow([value], weight);
+    const known = (this.plain ??= new Map<Value, number>()).get(value);
+    if (known === undefined) this.#footprint.bytes += MAP_ENTRY_BYTES + heapBytes(value);
+    this.plain.set(known === undefined ? detachValue(value) : value, (known ?? 0) + weight);
   }
 
   addRow(row: Row, weight: number): void {
-    (this.others ??= new ChangeSet()).add(row, weight);
+    const { size } = (this.others ??= new ChangeSet());
+    this.others.add(detachRow(row), weight);
+    if (this.others.size > size) this.#footprint.bytes += CHANGE_BYTES + heapBytes(row);
   }
 
   addArrived(row: Row): void {
-    (this.arrived ??= []).push(row);
+    (this.arrived ??= []).push(detachRow(row));
+    this.#footprint.bytes += heapBytes(row);
   }
 
   *[Symbol.iterator](): Iterator<[values: Row, weight: number]> {
@@ -39,12 +54,14 @@ export class Partial {
   readonly group: Group;
   /** By the measure's place among the calls. */
   bags: (StagedBag | undefined)[] | undefined;
+  readonly #footprint: Footprint;
 
-  constructor(measures: readonly Measure[]) {
+  constructor(measures: readonly Measure[], footprint: Footprint) {
+    this.#footprint = footprint;
     this.group = emptyGroup(measures);
   }
 
   bag(measure: number): StagedBag {
-    return ((this.bags ??= [])[measure] ??= new StagedBag());
+    return ((this.bags ??= [])[measure] ??= new StagedBag(this.#footprint));
   }
 }

@@ -31,8 +31,8 @@ export class Staging<Item extends object> {
     this.#create = create;
   }
 
-  get items(): readonly Taken<Item>[] {
-    return this.#staged;
+  get size(): number {
+    return this.#staged.length;
   }
 
   get isFull(): boolean {

@@ -1,6 +1,7 @@
 import type { Row } from '../../../sql/types/value.ts';
 import { detachRow } from '../../../storage/state/stored.ts';
 import type { RowOrder } from '../row-order.ts';
+import type { HeldRows } from './held-rows.ts';
 import { sortInSlices } from './sort-in-slices.ts';
 
 /** Which rows a bounded sort wants: the first `count` in `order`, and those that tie with the last of them in `ties`. */
@@ -18,10 +19,13 @@ export class Leaders {
   /** Enough rows come no later than this one, so no row after it and its ties can matter. */
   worst: Row | undefined;
   readonly #wanted: Wanted;
+  readonly #held: HeldRows;
   #rows: Row[] = [];
   #weedAt: number;
 
-  constructor(wanted: Wanted) {
+  constructor(wanted: Wanted, held: HeldRows) {
+    held.partitions++;
+    this.#held = held;
     this.#wanted = wanted;
     this.#weedAt = 2 * wanted.count;
   }
@@ -29,10 +33,12 @@ export class Leaders {
   add(row: Row): void {
     const { order, ties = order } = this.#wanted;
     if (this.worst && ties(row, this.worst) > 0) return;
+    this.#held.add(row);
     // A string may be a slice of its whole batch, which matters only if most of that batch is let go.
     const count = this.#rows.push(this.#weedAt > MOST_WEEDED ? row : detachRow(row));
     if (count < this.#weedAt || count > MOST_WEEDED) return;
     this.#rows = this.#cut(this.#rows.toSorted(order));
+    this.#held.entries -= count - this.#rows.length;
     this.worst = this.#rows.at(-1);
     this.#weedAt = 2 * this.#rows.length;
   }

@@ -18,3 +18,8 @@ export interface RuleContext {
  * The new node has the same columns and rows. The same rows fail, and the same rows are late, with the same columns.
  */
 export type Rule = (node: Plan, context: RuleContext) => Plan | undefined;
+
+/** Like a rule, but is given the top node only, and finds its own way down. */
+export interface WholePlanRule {
+  readonly wholePlan: (plan: Plan, context: RuleContext) => Plan;
+}

@@ -1,8 +1,8 @@
 /** Building plan nodes, and reading their layouts. */
 import type { ColumnId, Expression } from './expression.ts';
 import { comparison, conjunction, conjunctsOf, reference } from './expressions.ts';
-import type { Join, Plan, PlanColumn, Project, Window, WindowAggregate } from './plan.ts';
-import { inputsOf, withInputs } from './walk.ts';
+import type { Join, Plan, PlanColumn, Project, Sort, Window, WindowAggregate } from './plan.ts';
+import { inputsOf, someInput, withInputs } from './walk.ts';
 
 /** `window_time` is this many microseconds before `window_end`. */
 const WINDOW_TIME_LAG = 1000;
@@ -20,6 +20,26 @@ export function select(input: Plan, columns: readonly PlanColumn[]): Project {
 export function narrow(input: Plan, columns: readonly PlanColumn[]): Plan {
   const same = input.columns.length === columns.length && input.columns.every(({ id }, index) => id === columns[index].id);
   return same ? input : select(input, columns);
+}
+
+/** The rows of `input` under other columns, which stand for its own by position. */
+export function renamed(input: Plan, columns: readonly PlanColumn[]): Project {
+  return { kind: 'project', input, expressions: input.columns.map(reference), columns };
+}
+
+/** Replaces each of `from` with the column in its place in `to`. */
+export function byPosition(from: readonly PlanColumn[], to: readonly PlanColumn[]): Map<ColumnId, Expression> {
+  return new Map(from.map(({ id }, index) => [id, reference(to[index])]));
+}
+
+/** Whether a sort leaves rows out. */
+export function cutsRows({ limit, offset }: Sort): boolean {
+  return limit !== undefined || offset > 0;
+}
+
+/** Whether rows come from several inputs. No order of evaluation is then promised, so a rewrite may spare a row its failure. */
+export function hasSeveralInputs(plan: Plan): boolean {
+  return someInput(plan, (node) => inputsOf(node).length > 1);
 }
 
 export function withNewIds(columns: readonly PlanColumn[], nextId: () => number): PlanColumn[] {

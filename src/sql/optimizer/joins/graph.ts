@@ -6,6 +6,7 @@ import { conditionsOf, filter, keepsIds, narrow } from '../../plan/nodes.ts';
 import type { Plan, Project } from '../../plan/plan.ts';
 import { mapInputs, rewriteDownwards } from '../../plan/walk.ts';
 import { equalitiesOf, joinOn } from './build.ts';
+import { withImpliedEdges } from './implied-edges.ts';
 
 /** Bit `i` stands for input `i`. */
 export type InputSet = bigint;
@@ -16,6 +17,8 @@ export interface Edge {
   readonly needs: InputSet;
   /** What each side reads, if it can be a key. */
   readonly sides?: readonly [InputSet, InputSet];
+  /** Set if it equates two of several columns that are all equal. A join needs only one edge of each such class. */
+  readonly equalClass?: number;
 }
 
 export interface JoinGraph {
@@ -39,7 +42,9 @@ export function isWithin(part: InputSet, whole: InputSet): boolean {
 /** Those that a join of these two tests. */
 export function edgesBetween(edges: readonly Edge[], left: InputSet, right: InputSet): Edge[] {
   const both = left | right;
-  return edges.filter(({ needs }) => isWithin(needs, both) && !isWithin(needs, left) && !isWithin(needs, right));
+  return edges
+    .filter(({ needs }) => isWithin(needs, both) && !isWithin(needs, left) && !isWithin(needs, right))
+    .filter(({ equalClass }, index, all) => equalClass === undefined || all.findIndex((edge) => edge.equalClass === equalClass) === index);
 }
 
 export function isKeyBetween({ sides }: Edge, left: InputSet, right: InputSet): boolean {
@@ -52,7 +57,7 @@ export function reorderJoins(plan: Plan, choose: (graph: JoinGraph) => JoinTree)
     if (node.kind !== 'join' || node.type !== 'inner') return mapInputs(node, visit);
     const reader = new GraphReader(visit);
     const written = reader.read(node);
-    const graph = { inputs: reader.inputs, edges: reader.edges, written };
+    const graph = { inputs: reader.inputs, edges: withImpliedEdges(reader.edges), written };
     const input = build(graph, choose(graph));
     const expressions = node.columns.map((column) => substitute(reference(column), reader.aliases));
     const project: Project = { kind: 'project', input, expressions, columns: node.columns };

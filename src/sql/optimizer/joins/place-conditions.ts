@@ -1,5 +1,5 @@
 import type { Expression } from '../../plan/expression.ts';
-import { conjunctsOf, mapOperands } from '../../plan/expressions.ts';
+import { conjunctsOf, mapOperands, readsOnly } from '../../plan/expressions.ts';
 import { filter, keepsIds } from '../../plan/nodes.ts';
 import { hasSubquery } from '../../plan/operands.ts';
 import type { Plan } from '../../plan/plan.ts';
@@ -17,6 +17,10 @@ export function placeConditions(plan: Plan, mayMove: (conjunct: Expression) => b
         const join = node.condition ? { ...node, condition: factorDisjunction(node.condition) } : node;
         return distribute(join, conjuncts, mayMove, push);
       }
+      if (node.kind === 'unnest') {
+        const goesBelow = (conjunct: Expression): boolean => mayMove(conjunct) && readsOnly(conjunct, node.input.columns);
+        return filter({ ...node, input: push(conjuncts.filter(goesBelow), node.input) }, conjuncts.filter((conjunct) => !goesBelow(conjunct)));
+      }
       if (!isOverJoin(node)) return mapInputs(node, visit);
       if (node.kind === 'filter') return push([...conjunctsOf(factorDisjunction(node.predicate)), ...conjuncts], node.input);
       return mapInputs(node, (input) => push(conjuncts, input));
@@ -29,6 +33,8 @@ export function placeConditions(plan: Plan, mayMove: (conjunct: Expression) => b
   });
 }
 
+/** A function in FROM is joined too. */
 function isOverJoin(node: Plan): boolean {
-  return node.kind === 'join' || ((node.kind === 'filter' || (node.kind === 'project' && keepsIds(node))) && isOverJoin(node.input));
+  if (node.kind === 'join' || node.kind === 'unnest') return true;
+  return (node.kind === 'filter' || (node.kind === 'project' && keepsIds(node))) && isOverJoin(node.input);
 }

@@ -1,6 +1,6 @@
 import type { Expression } from '../../plan/expression.ts';
 import { BOOL, constant, mapOperands, not, operandsOf, readsOnly, reference, substitute } from '../../plan/expressions.ts';
-import { conditionsOf, extend, filter, narrow, withNewIds } from '../../plan/nodes.ts';
+import { byPosition, conditionsOf, extend, filter, narrow, withNewIds } from '../../plan/nodes.ts';
 import { hasSubquery } from '../../plan/operands.ts';
 import type { Join, Plan, Shared } from '../../plan/plan.ts';
 import { joinOn, rejoin } from '../joins/build.ts';
@@ -46,8 +46,7 @@ function asLateral(join: Join, context: Decorrelation): Plan {
       const share = (input: Plan): Shared => ({ kind: 'shared', id: context.nextId(), input, columns: input.columns });
       const shared = [share(left), share(right)];
       const [lefts, rights] = shared.map((side) => ({ ...side, columns: withNewIds(side.columns, context.nextId) }));
-      const copies = [...lefts.columns, ...rights.columns];
-      const renamed = new Map(columns.map(({ id }, index) => [id, reference(copies[index])]));
+      const renamed = byPosition(columns, [...lefts.columns, ...rights.columns]);
       const input = filter(rights, [not(exists(lefts, conditions.map((condition) => substitute(condition, renamed))))]);
       const expressions = [...left.columns.map((column) => constant(null, column.type)), ...rights.columns.map(reference)];
       const unmatched: Plan = { kind: 'project', input, expressions, columns: withNewIds(columns, context.nextId) };

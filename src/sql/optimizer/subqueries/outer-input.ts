@@ -2,10 +2,10 @@ import { SqlError, SqlState } from '../../errors.ts';
 import { isRisky, isVolatile, someExpression } from '../../plan/effects.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { BOOL, columnsRead, conjunction, isLeaf, onlyIf, outerReferencesOf, reference, substitute } from '../../plan/expressions.ts';
-import { extend, filter, select, withNewIds } from '../../plan/nodes.ts';
+import { byPosition, extend, filter, select, withNewIds } from '../../plan/nodes.ts';
 import type { Join, Plan, PlanColumn, Shared } from '../../plan/plan.ts';
 import { checkPlanSize, nodeCount } from '../../plan/size.ts';
-import { expressionsOf, inputsOf, mapInputs, nodesOf, withInputs } from '../../plan/walk.ts';
+import { expressionsOf, inputsOf, mapInputs, readsFeedback, withInputs } from '../../plan/walk.ts';
 import { joinOn } from '../joins/build.ts';
 import type { RuleContext } from '../rule.ts';
 import type { Detached } from './per-binding.ts';
@@ -57,7 +57,7 @@ export class OuterInput {
   detach(subquery: Plan, guard: Guard, sparse = false): Detached {
     const { context } = this;
     const isDelicate = someExpression(subquery, isRisky) && nodeCount(this.plan) <= MAX_EXACT_NODES;
-    const needsGuard = isDelicate && guard.length > 0 && !guard.some(isVolatile) && !hasFeedback(this.plan);
+    const needsGuard = isDelicate && guard.length > 0 && !guard.some(isVolatile) && !readsFeedback(this.plan);
     let detached = needsGuard ? undefined : pullUp(subquery, context, sparse);
     if (!detached) {
       const outer = this.plan.columns.filter(({ id }) => outerReferencesOf(subquery).has(id));
@@ -69,7 +69,7 @@ export class OuterInput {
   }
 
   #share(columns: readonly PlanColumn[], guard: Guard, isExact: boolean): OuterRows {
-    if (hasFeedback(this.plan)) {
+    if (readsFeedback(this.plan)) {
       throw new SqlError(SqlState.FeatureNotSupported, 'this correlated subquery is not supported in the recursive part of a query', {
         detail: 'There, a subquery may read the recursive rows only in WHERE, and only by equalities if it aggregates or has a LIMIT.',
         hint: 'Compute it in a WITH query of its own, and join that.',
@@ -81,7 +81,7 @@ export class OuterInput {
     if (!found) this.plan = shared;
     return (values) => {
       const copy = { ...shared, columns: withNewIds(shared.columns, nextId) };
-      const renamed = new Map(shared.columns.map(({ id }, index) => [id, reference(copy.columns[index])]));
+      const renamed = byPosition(shared.columns, copy.columns);
       const rename = (expression: Expression): Expression => substitute(expression, renamed);
       return { input: filter(copy, guard.map(rename)), values: values.map(rename) };
     };
@@ -95,12 +95,6 @@ function sharedBelow(plan: Plan, ids: readonly number[], isExact: boolean): Shar
   const keepsAll = plan.kind === 'project' || (plan.kind === 'join' && (plan.type === 'left' || plan.type === 'mark'));
   const keepsSome = plan.kind === 'filter' || (plan.kind === 'join' && plan.type !== 'right' && plan.type !== 'full');
   return keepsAll || (keepsSome && !isExact) ? sharedBelow(inputsOf(plan)[0], ids, isExact) : undefined;
-}
-
-/** Whether it reads the rows of a recursion that it is itself a part of. */
-function hasFeedback(plan: Plan): boolean {
-  const nodes = nodesOf(plan);
-  return nodes.some((node) => node.kind === 'feedback' && !nodes.some((other) => other.kind === 'recursive' && other.id === node.id));
 }
 
 /** A domain keeps rows from the nodes that read it. This starves the others that can fail, while no outer row wants them. */

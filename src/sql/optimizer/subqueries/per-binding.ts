@@ -2,7 +2,7 @@
 import { aggregateById } from '../../functions/registry.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { constant, reference } from '../../plan/expressions.ts';
-import { overInputs } from '../../plan/nodes.ts';
+import { cutsRows, overInputs } from '../../plan/nodes.ts';
 import type { Aggregate, Plan, PlanColumn } from '../../plan/plan.ts';
 import type { RuleContext } from '../rule.ts';
 
@@ -29,7 +29,7 @@ export function perBinding(node: Plan, input: Plan, binding: readonly PlanColumn
       return windows.kind === 'session' ? { ...moved, windows: { ...windows, partitionBy: [...ids, ...windows.partitionBy] } } : moved;
     }
     case 'sort': {
-      if (ids.length === 0 || (moved.limit === undefined && moved.offset === 0)) return moved;
+      if (ids.length === 0 || !cutsRows(moved)) return moved;
       const cut: Plan = { ...moved, partitionBy: [...new Set([...ids, ...(moved.partitionBy ?? [])])] };
       const hadOrder = mode === 'bounded' && moved.keys.length > 0 && !moved.partitionBy && moved.limit !== 1;
       return hadOrder ? { kind: 'sort', input: cut, keys: moved.keys, offset: 0, columns: cut.columns } : cut;

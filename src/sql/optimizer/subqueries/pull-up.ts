@@ -2,7 +2,7 @@
 import { canFail, isHarmless, isVolatile } from '../../plan/effects.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { comparison, conjunctsOf, outerReferencesOf, readsAny, readsOnly, reference } from '../../plan/expressions.ts';
-import { conditionsOf, extend, filter, overInputs } from '../../plan/nodes.ts';
+import { conditionsOf, cutsRows, extend, filter, overInputs } from '../../plan/nodes.ts';
 import { hasSubquery } from '../../plan/operands.ts';
 import type { Join, Plan, PlanColumn } from '../../plan/plan.ts';
 import { expressionsOf } from '../../plan/walk.ts';
@@ -25,7 +25,7 @@ export function pullUp(node: Plan, context: RuleContext, sparse = false): Detach
     return split && { plan: filter(below.plan, split.staying), conditions: split.pulled };
   }
   if (!expressionsOf(node).every((expression) => isHarmless(expression) && readsOnly(expression, node.input.columns))) return undefined;
-  const isRowByRow = node.kind === 'project' || (node.kind === 'sort' && node.limit === undefined && node.offset === 0);
+  const isRowByRow = node.kind === 'project' || (node.kind === 'sort' && !cutsRows(node));
   const keyed = isRowByRow ? below : withPlainKeys(below, context);
   if (!keyed) return undefined;
   const binding = keyed.plan.columns.filter((column) => keyed.conditions.some((condition) => readsAny(condition, [column])));

@@ -5,7 +5,7 @@
 import { outputFunction } from '../../functions/registry.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { comparison, conjunctsOf, outerReferencesOf, reference, substitute, substituteOuter } from '../../plan/expressions.ts';
-import { conditionsOf, extend, narrow, withNewIds } from '../../plan/nodes.ts';
+import { byPosition, conditionsOf, extend, narrow, withNewIds } from '../../plan/nodes.ts';
 import type { Aggregate, Join, Plan, PlanColumn } from '../../plan/plan.ts';
 import { inputsOf, mapExpressions } from '../../plan/walk.ts';
 import { hasOneSpelling } from '../../types/compare.ts';
@@ -97,7 +97,7 @@ class Domain {
   }
 
   #replacements(binding: readonly PlanColumn[]): Map<number, Expression> {
-    return new Map(this.#outer.map(({ id }, index) => [id, reference(binding[index])]));
+    return byPosition(this.#outer, binding);
   }
 
   #copy(): Bound {

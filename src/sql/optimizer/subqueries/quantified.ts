@@ -4,7 +4,7 @@ import type { Expression } from '../../plan/expression.ts';
 import {
   BOOL, comparison, conjunctsOf, constant, disjunction, isNull, outerReferencesOf, readsAny, readsOnly, reference, substitute, TRUE,
 } from '../../plan/expressions.ts';
-import { extend, filter, withNewIds } from '../../plan/nodes.ts';
+import { byPosition, extend, filter, withNewIds } from '../../plan/nodes.ts';
 import type { Plan, PlanColumn } from '../../plan/plan.ts';
 import type { RuleContext } from '../rule.ts';
 import { firstRow, type Guard, type OuterInput } from './outer-input.ts';
@@ -37,7 +37,7 @@ export function anyMatches(rows: Detached, test: Expression, context: RuleContex
   const id = context.nextId();
   const copy = (): Detached & { test: Expression } => {
     const columns = withNewIds(rows.plan.columns, context.nextId);
-    const renamed = new Map(rows.plan.columns.map((column, index) => [column.id, reference(columns[index])]));
+    const renamed = byPosition(rows.plan.columns, columns);
     const conditions = rows.conditions.map((condition) => substitute(condition, renamed));
     return { plan: { kind: 'shared', id, input: rows.plan, columns }, conditions, test: substitute(test, renamed) };
   };

@@ -12,6 +12,9 @@ import { decorrelate } from './subqueries/decorrelate.ts';
 export function prepare(plan: Plan, context: RuleContext): Plan {
   // As in PostgreSQL, a join that the user wrote guards no condition. One that stands for a subquery does.
   const placed = placeConditions(checkPlanSize(plan), (conjunct) => !hasSubquery(conjunct) && !isVolatile(conjunct));
-  const flat = placeConditions(checkPlanSize(decorrelate(placed, context)), (conjunct) => !isRisky(conjunct) && !isVolatile(conjunct));
+  const flat = placeConditions(
+    checkPlanSize(decorrelate(placed, context)),
+    (conjunct) => !isRisky(conjunct) && !isVolatile(conjunct),
+  );
   return checkPlanSize(reorderJoins(flat, connectedOrder));
 }

@@ -31,7 +31,9 @@ export function someExpression(plan: Plan, test: (expression: Expression) => boo
 
 export function isVolatile(expression: Expression): boolean {
   return someNode(expression, (node) =>
-    node.kind === 'subquery' ? someExpression(node.plan, isVolatile) : node.kind === 'call' && functionById(node.fn).reads === 'volatile',
+    node.kind === 'subquery'
+      ? someExpression(node.plan, isVolatile)
+      : node.kind === 'call' && functionById(node.fn).reads === 'volatile',
   );
 }
 
@@ -44,7 +46,9 @@ export function isHarmless(expression: Expression): boolean {
 export function isHarmlessCall(call: AggregateCall): boolean {
   const { name, method } = aggregateById(call.fn);
   const cannotOverflow =
-    name === 'count' || method.kind === 'least' || method.kind === 'greatest' ||
+    name === 'count' ||
+    method.kind === 'least' ||
+    method.kind === 'greatest' ||
     (method.kind === 'summation' && ['int2', 'int4', 'int8'].includes(call.args.at(0)?.type.name ?? ''));
   return cannotOverflow && expressionsOfCall(call).every(isHarmless);
 }

@@ -18,7 +18,9 @@ export function evaluateConstant(expression: Expression, context: EvalContext): 
     case 'subquery':
       throw new Error('a constant expression has a subquery');
     case 'let':
-      return valueOf(substitute(expression.body, new Map([[expression.id, constant(valueOf(expression.arg), expression.arg.type)]])));
+      return valueOf(
+        substitute(expression.body, new Map([[expression.id, constant(valueOf(expression.arg), expression.arg.type)]])),
+      );
     case 'call': {
       const { acceptsNull, reads, evaluate } = functionById(expression.fn);
       const args = expression.args.map(valueOf);

@@ -67,7 +67,8 @@ export function referencesOf(expressions: readonly Expression[], found: ColumnRe
       for (const read of referencesOf([expression.body])) if (read.id !== expression.id) found.push(read);
     } else if (expression.kind === 'subquery') {
       found.push(...outerReferencesOf(expression.plan).values());
-      for (const read of referencesOf(operandsOf(expression))) if (!expression.plan.columns.some(({ id }) => id === read.id)) found.push(read);
+      for (const read of referencesOf(operandsOf(expression)))
+        if (!expression.plan.columns.some(({ id }) => id === read.id)) found.push(read);
     } else referencesOf(operandsOf(expression), found);
   }
   return found;

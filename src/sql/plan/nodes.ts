@@ -54,7 +54,12 @@ export function keepsIds({ expressions, columns }: Project): boolean {
 /** Passes on the input's columns, and computes more. */
 export function extend(input: Plan, columns: readonly PlanColumn[], expressions: readonly Expression[]): Plan {
   if (columns.length === 0) return input;
-  return { kind: 'project', input, expressions: [...input.columns.map(reference), ...expressions], columns: [...input.columns, ...columns] };
+  return {
+    kind: 'project',
+    input,
+    expressions: [...input.columns.map(reference), ...expressions],
+    columns: [...input.columns, ...columns],
+  };
 }
 
 /** `node` over inputs with more columns or fewer, which it passes on if it passed on those of the old. */

@@ -111,7 +111,8 @@ function describeGrouping(node: Aggregate | WindowAggregate, nameOf: Namer): str
 function describeWindows(node: Window | WindowAggregate, nameOf: Namer): string {
   const { windows } = node;
   const time = nameOf(node.time);
-  if (windows.kind === 'session') return `SESSION(${time}, gap ${duration(windows.gap)})${describePartition(windows.partitionBy, nameOf)}`;
+  if (windows.kind === 'session')
+    return `SESSION(${time}, gap ${duration(windows.gap)})${describePartition(windows.partitionBy, nameOf)}`;
   const size = `size ${duration(windows.size)}${windows.offset === 0 ? '' : `, offset ${duration(windows.offset)}`}`;
   if (windows.kind === 'cumulate') return `CUMULATE(${time}, step ${duration(windows.step)}, ${size})`;
   return windows.slide === windows.size ? `TUMBLE(${time}, ${size})` : `HOP(${time}, slide ${duration(windows.slide)}, ${size})`;
@@ -128,7 +129,9 @@ function describeTiming(timing: Timing | undefined, reportsLate: boolean | undef
 }
 
 function describeAccess({ name, prefixes, from, to, backward }: Access): string {
-  const shown = prefixes.slice(0, VALUES_SHOWN).flatMap((prefix) => (prefix.length > 0 ? [` (${prefix.map(printValue).join(', ')})`] : []));
+  const shown = prefixes
+    .slice(0, VALUES_SHOWN)
+    .flatMap((prefix) => (prefix.length > 0 ? [` (${prefix.map(printValue).join(', ')})`] : []));
   return [
     ` by ${name}${shown.join(',')}`,
     prefixes.length > VALUES_SHOWN ? `, … (${prefixes.length} keys)` : '',

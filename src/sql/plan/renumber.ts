@@ -41,7 +41,8 @@ class Renumbering {
     });
     const copy = mapExpressions(withInputs(node, inputs), (expression) => this.expression(expression, scope));
     const columns = node.columns.map((column) => ({ ...column, id: ids.get(column.id) ?? this.#nextId() }));
-    if (copy.kind === 'recursive' || copy.kind === 'feedback') return { ...copy, id: this.#recursive.get(copy.id) ?? copy.id, columns };
+    if (copy.kind === 'recursive' || copy.kind === 'feedback')
+      return { ...copy, id: this.#recursive.get(copy.id) ?? copy.id, columns };
     return { ...mapColumnIds(copy, scope), columns };
   }
 

@@ -54,5 +54,8 @@ export function keysOfSort({ limit = Infinity, withTies, partitionBy = [], input
 
 export function keysOfOver({ input, partitionBy, calls }: Over, keys: Keys): Keys {
   const partition = partitionBy.map((id) => indexOfColumn(input, id));
-  return [...keys, ...calls.flatMap(({ kind }, index) => (kind === 'row_number' ? [[...partition, input.columns.length + index]] : []))];
+  return [
+    ...keys,
+    ...calls.flatMap(({ kind }, index) => (kind === 'row_number' ? [[...partition, input.columns.length + index]] : [])),
+  ];
 }

@@ -33,7 +33,10 @@ export function withInputs(plan: Plan, inputs: readonly Plan[]): Plan {
 }
 
 export function mapInputs(plan: Plan, map: (input: Plan) => Plan): Plan {
-  return withInputs(plan, inputsOf(plan).map((input) => map(input)));
+  return withInputs(
+    plan,
+    inputsOf(plan).map((input) => map(input)),
+  );
 }
 
 /** A node's inputs, and the plans of its subqueries. */

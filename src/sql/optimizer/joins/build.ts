@@ -11,7 +11,9 @@ export function joinOn(type: Join['type'], left: Plan, right: Plan, conditions: 
   // A key is computed for every row, so the other keys would no longer guard it.
   const safe = candidates.map((key, index) => (key && !isRisky(conditions[index]) ? key : undefined));
   const chosen = safe.some((key) => key !== undefined) ? safe : candidates;
-  const rest = conditions.filter((condition, index) => !chosen[index] && !(condition.kind === 'constant' && condition.value === true));
+  const rest = conditions.filter(
+    (condition, index) => !chosen[index] && !(condition.kind === 'constant' && condition.value === true),
+  );
   return {
     kind: 'join',
     type,
@@ -35,10 +37,14 @@ export function equalitiesOf(condition: Expression): JoinKey[] {
   if (isVolatile(condition) || hasSubquery(condition)) return [];
   const { left, right } = condition;
   const nullsMatch = condition.operator !== '=';
-  return [{ left, right, nullsMatch }, { left: right, right: left, nullsMatch }];
+  return [
+    { left, right, nullsMatch },
+    { left: right, right: left, nullsMatch },
+  ];
 }
 
 function keyOf(condition: Expression, left: readonly PlanColumn[], right: readonly PlanColumn[]): JoinKey | undefined {
-  const isOver = (side: Expression, columns: readonly PlanColumn[]): boolean => columnsRead([side]).length > 0 && readsOnly(side, columns);
+  const isOver = (side: Expression, columns: readonly PlanColumn[]): boolean =>
+    columnsRead([side]).length > 0 && readsOnly(side, columns);
   return equalitiesOf(condition).find((key) => isOver(key.left, left) && isOver(key.right, right));
 }

@@ -27,13 +27,20 @@ export function cheapestOrder({ inputs, edges }: JoinGraph, estimator: Estimator
   const estimates = inputs.map((input) => estimator.of(input));
   const columns = new Map(estimates.flatMap((estimate) => [...estimate.columns]));
   const shares = new Map(edges.map((edge) => [edge, estimator.share(edge.condition, columns)]));
-  const leaves = estimates.map(({ rows }, index) => ({ tree: index, set: setOf(index), rows, cost: 0, isFedBack: readsFeedback(inputs[index]) }));
+  const leaves = estimates.map(({ rows }, index) => ({
+    tree: index,
+    set: setOf(index),
+    rows,
+    cost: 0,
+    isFedBack: readsFeedback(inputs[index]),
+  }));
 
   const combine: Combine = (a, b, between) => {
     const swaps = b.isFedBack || (!a.isFedBack && mode === 'bounded' && a.rows < b.rows);
     const [left, right] = swaps ? [b, a] : [a, b];
     const keys = between.filter((edge) => isKeyBetween(edge, a.set, b.set));
-    const passing = (tests: readonly Edge[]): number => tests.reduce((rows, edge) => rows * (shares.get(edge) ?? 1), a.rows * b.rows);
+    const passing = (tests: readonly Edge[]): number =>
+      tests.reduce((rows, edge) => rows * (shares.get(edge) ?? 1), a.rows * b.rows);
     const work = left.rows * (mode === 'bounded' ? 1 : STORING) + right.rows * STORING + passing(keys);
     const rows = Math.max(1, passing(between));
     return { tree: [left.tree, right.tree], set: a.set | b.set, rows, cost: a.cost + b.cost + work, isFedBack: left.isFedBack };

@@ -3,7 +3,8 @@ import { edgesBetween, type InputSet, isKeyBetween, type JoinGraph, type JoinTre
 /** The order as written, if every join in it has a key. Otherwise each input waits until one that it has a key with is joined. */
 export function connectedOrder({ inputs, edges, written }: JoinGraph): JoinTree {
   const hasKey = (left: InputSet, right: InputSet): boolean => edges.some((edge) => isKeyBetween(edge, left, right));
-  const isKeyed = (tree: JoinTree): boolean => typeof tree === 'number' || (hasKey(setOf(tree[0]), setOf(tree[1])) && tree.every(isKeyed));
+  const isKeyed = (tree: JoinTree): boolean =>
+    typeof tree === 'number' || (hasKey(setOf(tree[0]), setOf(tree[1])) && tree.every(isKeyed));
   if (isKeyed(written)) return written;
 
   const indexes = inputs.map((_, index) => index);

@@ -6,12 +6,24 @@ import { rejoin } from './build.ts';
 
 /** The inputs that WHERE may test instead of the output: those that are never padded with NULLs. */
 const BY_FILTER: Record<Join['type'], readonly ('left' | 'right')[]> = {
-  inner: ['left', 'right'], left: ['left'], right: ['right'], full: [], semi: ['left'], anti: ['left'], mark: ['left'],
+  inner: ['left', 'right'],
+  left: ['left'],
+  right: ['right'],
+  full: [],
+  semi: ['left'],
+  anti: ['left'],
+  mark: ['left'],
 };
 
 /** The inputs that ON may test instead of the pairs: those whose rows leave no trace if they have no match. */
 const BY_CONDITION: typeof BY_FILTER = {
-  inner: ['left', 'right'], left: ['right'], right: ['left'], full: [], semi: ['left', 'right'], anti: ['right'], mark: ['right'],
+  inner: ['left', 'right'],
+  left: ['right'],
+  right: ['left'],
+  full: [],
+  semi: ['left', 'right'],
+  anti: ['right'],
+  mark: ['right'],
 };
 
 /**

@@ -45,7 +45,11 @@ export class Estimator {
     const columns = new Map<ColumnId, ColumnEstimate>();
     plan.columns.forEach(({ id }, index) => {
       const isKey = uniqueKeys.some((key) => key.length === 1 && key[0] === index);
-      const column = derived.columns.get(id) ?? { distinct: Math.max(Math.min(rows, ROWS_PER_VALUE), rows / ROWS_PER_VALUE), nullShare: 0, sample: [] };
+      const column = derived.columns.get(id) ?? {
+        distinct: Math.max(Math.min(rows, ROWS_PER_VALUE), rows / ROWS_PER_VALUE),
+        nullShare: 0,
+        sample: [],
+      };
       columns.set(id, { ...column, distinct: isKey ? rows : Math.max(1, Math.min(rows, column.distinct)) });
     });
     this.#known.set(plan, { rows, columns });
@@ -57,7 +61,8 @@ export class Estimator {
     const shareOf = (operand: Expression): number => this.share(operand, columns);
     if (condition.kind === 'and') return condition.args.reduce((all, arg) => all * shareOf(arg), 1);
     if (condition.kind === 'or') return 1 - condition.args.reduce((none, arg) => none * (1 - shareOf(arg)), 1);
-    const distinct = (value: Expression): number => Math.max(1, ...columnsRead([value]).map((id) => columns.get(id)?.distinct ?? 1));
+    const distinct = (value: Expression): number =>
+      Math.max(1, ...columnsRead([value]).map((id) => columns.get(id)?.distinct ?? 1));
     switch (condition.kind) {
       case 'not':
         return 1 - shareOf(condition.arg);
@@ -89,12 +94,17 @@ export class Estimator {
     const inputs = inputsOf(plan).map((input) => this.of(input));
     const [input] = inputs;
     const carried = (sources: readonly (ColumnId | undefined)[]): Estimate['columns'] =>
-      new Map(sources.flatMap((id, index) => {
-        const column = id === undefined ? undefined : input.columns.get(id);
-        return column ? [[plan.columns[index].id, column]] : [];
-      }));
+      new Map(
+        sources.flatMap((id, index) => {
+          const column = id === undefined ? undefined : input.columns.get(id);
+          return column ? [[plan.columns[index].id, column]] : [];
+        }),
+      );
     const groups = (ids: readonly ColumnId[]): number =>
-      Math.min(input.rows, [...new Set(ids)].reduce((all, id) => all * (input.columns.get(id)?.distinct ?? 1), 1));
+      Math.min(
+        input.rows,
+        [...new Set(ids)].reduce((all, id) => all * (input.columns.get(id)?.distinct ?? 1), 1),
+      );
     switch (plan.kind) {
       case 'values':
         return { rows: plan.rows.length, columns: new Map() };
@@ -129,7 +139,10 @@ export class Estimator {
     const known = mode === 'continuous' && (found?.rows ?? 0) < USUAL_ROWS ? undefined : found;
     const growth = mode === 'continuous' && catalog.get(relation)?.kind === 'stream' ? STREAM_GROWTH : 1;
     const described = columns.slice(0, known?.columns.length ?? 0);
-    return { rows: (known?.rows ?? USUAL_ROWS) * growth, columns: new Map(known && described.map(({ id }, index) => [id, known.columns[index]])) };
+    return {
+      rows: (known?.rows ?? USUAL_ROWS) * growth,
+      columns: new Map(known && described.map(({ id }, index) => [id, known.columns[index]])),
+    };
   }
 
   #join(join: Join, left: Estimate, right: Estimate): Estimate {

@@ -44,11 +44,16 @@ export function edgesBetween(edges: readonly Edge[], left: InputSet, right: Inpu
   const both = left | right;
   return edges
     .filter(({ needs }) => isWithin(needs, both) && !isWithin(needs, left) && !isWithin(needs, right))
-    .filter(({ equalClass }, index, all) => equalClass === undefined || all.findIndex((edge) => edge.equalClass === equalClass) === index);
+    .filter(
+      ({ equalClass }, index, all) => equalClass === undefined || all.findIndex((edge) => edge.equalClass === equalClass) === index,
+    );
 }
 
 export function isKeyBetween({ sides }: Edge, left: InputSet, right: InputSet): boolean {
-  return sides !== undefined && ((isWithin(sides[0], left) && isWithin(sides[1], right)) || (isWithin(sides[0], right) && isWithin(sides[1], left)));
+  return (
+    sides !== undefined &&
+    ((isWithin(sides[0], left) && isWithin(sides[1], right)) || (isWithin(sides[0], right) && isWithin(sides[1], left)))
+  );
 }
 
 /** Joins each tree of inner joins in the order that `choose` gives. */
@@ -67,7 +72,8 @@ export function reorderJoins(plan: Plan, choose: (graph: JoinGraph) => JoinTree)
 
 function build(graph: JoinGraph, tree: JoinTree): Plan {
   const conditions = (edges: readonly Edge[]): Expression[] => edges.map(({ condition }) => condition);
-  if (typeof tree === 'number') return filter(graph.inputs[tree], conditions(graph.edges.filter(({ needs }) => needs === setOf(tree))));
+  if (typeof tree === 'number')
+    return filter(graph.inputs[tree], conditions(graph.edges.filter(({ needs }) => needs === setOf(tree))));
   const [left, right] = tree;
   return joinOn('inner', build(graph, left), build(graph, right), conditions(edgesBetween(graph.edges, setOf(left), setOf(right))));
 }
@@ -91,7 +97,8 @@ class GraphReader {
   }
 
   read(node: Plan): JoinTree {
-    if (node.kind === 'join' && node.type === 'inner') return this.#connect([this.read(node.left), this.read(node.right)], conditionsOf(node));
+    if (node.kind === 'join' && node.type === 'inner')
+      return this.#connect([this.read(node.left), this.read(node.right)], conditionsOf(node));
     if (node.kind === 'filter' && isPartOfGraph(node)) return this.#connect(this.read(node.input), conjunctsOf(node.predicate));
     if (node.kind === 'project' && isPartOfGraph(node)) {
       const tree = this.read(node.input);

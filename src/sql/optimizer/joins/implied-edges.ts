@@ -19,7 +19,14 @@ export function withImpliedEdges(edges: readonly Edge[]): Edge[] {
   const replaced = new Set(classes.flatMap((found) => found.edges));
   const pairs = classes.flatMap(({ members }, equalClass) =>
     [...members.values()].flatMap((a, index, all) =>
-      all.slice(index + 1).map((b): Edge => ({ condition: comparison('=', a.column, b.column), needs: a.input | b.input, sides: [a.input, b.input], equalClass })),
+      all
+        .slice(index + 1)
+        .map((b): Edge => ({
+          condition: comparison('=', a.column, b.column),
+          needs: a.input | b.input,
+          sides: [a.input, b.input],
+          equalClass,
+        })),
     ),
   );
   return [...pairs, ...edges.filter((edge) => !replaced.has(edge))];
@@ -35,7 +42,10 @@ function classesOf(edges: readonly Edge[]): EqualClass[] {
     const touched = classes.filter(({ members }) => members.has(left.id) || members.has(right.id));
     const members = new Map(touched.flatMap((found) => [...found.members]));
     members.set(left.id, { column: left, input: sides[0] }).set(right.id, { column: right, input: sides[1] });
-    classes = [...classes.filter((found) => !touched.includes(found)), { members, edges: [...touched.flatMap((found) => found.edges), edge] }];
+    classes = [
+      ...classes.filter((found) => !touched.includes(found)),
+      { members, edges: [...touched.flatMap((found) => found.edges), edge] },
+    ];
   }
   return classes;
 }

@@ -19,7 +19,10 @@ export function placeConditions(plan: Plan, mayMove: (conjunct: Expression) => b
       }
       if (node.kind === 'unnest') {
         const goesBelow = (conjunct: Expression): boolean => mayMove(conjunct) && readsOnly(conjunct, node.input.columns);
-        return filter({ ...node, input: push(conjuncts.filter(goesBelow), node.input) }, conjuncts.filter((conjunct) => !goesBelow(conjunct)));
+        return filter(
+          { ...node, input: push(conjuncts.filter(goesBelow), node.input) },
+          conjuncts.filter((conjunct) => !goesBelow(conjunct)),
+        );
       }
       if (!isOverJoin(node)) return mapInputs(node, visit);
       if (node.kind === 'filter') return push([...conjunctsOf(factorDisjunction(node.predicate)), ...conjuncts], node.input);

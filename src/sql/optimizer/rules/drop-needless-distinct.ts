@@ -8,6 +8,8 @@ export function dropNeedlessDistinct(node: Plan, { catalog, mode }: RuleContext)
   if (node.kind !== 'aggregate' || node.calls.length > 0 || node.keys.length === 0 || node.window) return undefined;
   const { input, keys, columns } = node;
   const grouped = keys.map(plainColumn);
-  const isDistinct = factsOf(input, catalog, mode).uniqueKeys.some((key) => key.every((index) => grouped.includes(input.columns[index].id)));
+  const isDistinct = factsOf(input, catalog, mode).uniqueKeys.some((key) =>
+    key.every((index) => grouped.includes(input.columns[index].id)),
+  );
   return isDistinct ? { kind: 'project', input, expressions: keys, columns } : undefined;
 }

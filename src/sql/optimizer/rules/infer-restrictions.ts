@@ -1,5 +1,14 @@
 import type { ColumnId, Expression } from '../../plan/expression.ts';
-import { columnsRead, conjunctsOf, mapOperands, operandsOf, plainColumn, reference, sameExpression, substitute } from '../../plan/expressions.ts';
+import {
+  columnsRead,
+  conjunctsOf,
+  mapOperands,
+  operandsOf,
+  plainColumn,
+  reference,
+  sameExpression,
+  substitute,
+} from '../../plan/expressions.ts';
 import { byPosition } from '../../plan/nodes.ts';
 import type { Join, Plan } from '../../plan/plan.ts';
 import { mapInputs, rewriteDownwards } from '../../plan/walk.ts';
@@ -61,11 +70,19 @@ function derive(node: Plan): readonly Expression[] {
     case 'project':
     case 'aggregate': {
       const sources = node.kind === 'project' ? node.expressions : node.keys;
-      return carriedOver(node.input, new Map(sources.flatMap((item, index) => (item.kind === 'column' ? [[item.id, reference(node.columns[index])]] : []))));
+      return carriedOver(
+        node.input,
+        new Map(sources.flatMap((item, index) => (item.kind === 'column' ? [[item.id, reference(node.columns[index])]] : []))),
+      );
     }
     case 'join':
       if (node.type === 'inner')
-        return [...restrictionsOf(node.left), ...restrictionsOf(node.right), ...inferred(node, 'left', 'right'), ...inferred(node, 'right', 'left')];
+        return [
+          ...restrictionsOf(node.left),
+          ...restrictionsOf(node.right),
+          ...inferred(node, 'left', 'right'),
+          ...inferred(node, 'right', 'left'),
+        ];
       return node.type === 'full' ? [] : restrictionsOf(node.type === 'right' ? node.right : node.left);
     default:
       return [];
@@ -73,5 +90,7 @@ function derive(node: Plan): readonly Expression[] {
 }
 
 function carriedOver(input: Plan, columns: ReadonlyMap<ColumnId, Expression>): Expression[] {
-  return restrictionsOf(input).filter((test) => columns.has(columnsRead([test])[0])).map((test) => substitute(test, columns));
+  return restrictionsOf(input)
+    .filter((test) => columns.has(columnsRead([test])[0]))
+    .map((test) => substitute(test, columns));
 }

@@ -112,7 +112,8 @@ function withoutUnread(node: Plan, needed: ReadonlySet<ColumnId>): Plan {
       return { ...node, calls, columns };
     }
     case 'over': {
-      const isIdle = (call: OverCall): boolean => (call.kind === 'aggregate' ? isHarmlessCall(call.call) : call.kind !== 'ntile' && call.kind !== 'nth_value');
+      const isIdle = (call: OverCall): boolean =>
+        call.kind === 'aggregate' ? isHarmlessCall(call.call) : call.kind !== 'ntile' && call.kind !== 'nth_value';
       const [calls, columns] = keeping(node.calls, (call) => isIdle(call) && expressionsOfOverCall(call).every(isHarmless));
       return { ...node, calls, columns };
     }

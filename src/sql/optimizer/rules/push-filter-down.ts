@@ -18,7 +18,10 @@ export function pushFilterDown(node: Plan): Plan | undefined {
   const conjuncts = conjunctsOf(node.predicate);
   if (isHarmless(node.predicate)) return pushConjuncts(conjuncts, node.input);
   if (isVolatile(node.predicate) || !hasSeveralInputs(node)) return undefined;
-  return filter(pushConjuncts(conjuncts.filter(isHarmless), node.input), conjuncts.filter((conjunct) => !isHarmless(conjunct)));
+  return filter(
+    pushConjuncts(conjuncts.filter(isHarmless), node.input),
+    conjuncts.filter((conjunct) => !isHarmless(conjunct)),
+  );
 }
 
 /** Filter(`conjuncts`, `node`), for harmless conjuncts. */
@@ -28,7 +31,8 @@ export function pushConjuncts(conjuncts: readonly Expression[], node: Plan): Pla
     case 'join':
       return distribute(node, conjuncts, isHarmless, pushConjuncts);
     case 'union': {
-      const into = (input: Plan): Expression[] => conjuncts.map((conjunct) => substitute(conjunct, byPosition(node.columns, input.columns)));
+      const into = (input: Plan): Expression[] =>
+        conjuncts.map((conjunct) => substitute(conjunct, byPosition(node.columns, input.columns)));
       return { ...node, inputs: node.inputs.map((input) => pushConjuncts(into(input), input)) };
     }
     case 'filter':
@@ -40,14 +44,22 @@ export function pushConjuncts(conjuncts: readonly Expression[], node: Plan): Pla
       const canMove = (conjunct: Expression): boolean => columnsRead([conjunct]).every((id) => passed.has(id));
       const moved = conjuncts.filter(canMove).map((conjunct) => substitute(conjunct, passed));
       const [first, ...others] = inputsOf(node);
-      return filter(withInputs(node, [pushConjuncts(moved, first), ...others]), conjuncts.filter((conjunct) => !canMove(conjunct)));
+      return filter(
+        withInputs(node, [pushConjuncts(moved, first), ...others]),
+        conjuncts.filter((conjunct) => !canMove(conjunct)),
+      );
     }
   }
 }
 
 function mayBePassed(node: Plan): boolean {
   const expressions = expressionsOf(node);
-  const calls = node.kind === 'aggregate' ? node.calls : node.kind === 'over' ? node.calls.flatMap((call) => ('call' in call ? [call.call] : [])) : [];
+  const calls =
+    node.kind === 'aggregate'
+      ? node.calls
+      : node.kind === 'over'
+        ? node.calls.flatMap((call) => ('call' in call ? [call.call] : []))
+        : [];
   if (node.kind !== 'unnest' && expressions.every(isHarmless) && calls.every(isHarmlessCall)) return true;
   return !expressions.some(isVolatile) && hasSeveralInputs(node);
 }

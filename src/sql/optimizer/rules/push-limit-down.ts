@@ -9,17 +9,23 @@ import type { RuleContext } from '../rule.ts';
  * so the original has the same choice among them. A continuous plan would only store its rows twice.
  */
 export function pushLimitDown(node: Plan, { mode }: RuleContext): Plan | undefined {
-  if (node.kind !== 'sort' || mode !== 'bounded' || node.limit === undefined || node.partitionBy || node.keys.length === 0) return undefined;
+  if (node.kind !== 'sort' || mode !== 'bounded' || node.limit === undefined || node.partitionBy || node.keys.length === 0)
+    return undefined;
   const limit = node.limit + node.offset;
   const cut = (input: Plan, keys: readonly SortKey[]): Plan =>
     below(input, keys) ?? { kind: 'sort', input, keys, offset: 0, limit, withTies: true, columns: input.columns };
   const below = (plan: Plan, keys: readonly SortKey[]): Plan | undefined => {
     switch (plan.kind) {
       case 'union':
-        return { ...plan, inputs: plan.inputs.map((input) => cut(input, mapKeys(keys, byPosition(plan.columns, input.columns)) ?? [])) };
+        return {
+          ...plan,
+          inputs: plan.inputs.map((input) => cut(input, mapKeys(keys, byPosition(plan.columns, input.columns)) ?? [])),
+        };
       case 'join': {
         const keepsLeft = plan.type === 'left' || plan.type === 'mark';
-        return keepsLeft && keys.every(({ column }) => indexOfColumn(plan.left, column) >= 0) ? { ...plan, left: cut(plan.left, keys) } : undefined;
+        return keepsLeft && keys.every(({ column }) => indexOfColumn(plan.left, column) >= 0)
+          ? { ...plan, left: cut(plan.left, keys) }
+          : undefined;
       }
       case 'project': {
         const mapped = mapKeys(keys, definitionsOf(plan));

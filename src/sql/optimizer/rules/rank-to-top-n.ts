@@ -14,7 +14,11 @@ export function rankToTopN(node: Plan): Plan | undefined {
   for (const conjunct of conjuncts) {
     const bound = upperBound(conjunct);
     const input = bound && limited(node.input, bound.column, bound.limit);
-    if (input) return filter(input, conjuncts.filter((other) => other !== conjunct || !bound.isExact));
+    if (input)
+      return filter(
+        input,
+        conjuncts.filter((other) => other !== conjunct || !bound.isExact),
+      );
   }
   return undefined;
 }
@@ -25,9 +29,11 @@ const MIRRORED: Readonly<Record<string, string>> = { '=': '=', '>': '<', '>=': '
 function upperBound(conjunct: Expression): { column: ColumnId; limit: number; isExact: boolean } | undefined {
   if (conjunct.kind !== 'compare') return undefined;
   const { left, right } = conjunct;
-  const [variable, operator, bound] = left.kind === 'constant' ? [right, MIRRORED[conjunct.operator], left] : [left, conjunct.operator, right];
+  const [variable, operator, bound] =
+    left.kind === 'constant' ? [right, MIRRORED[conjunct.operator], left] : [left, conjunct.operator, right];
   const column = plainColumn(variable);
-  if (column === undefined || bound.kind !== 'constant' || typeof bound.value !== 'number' || !['=', '<', '<='].includes(operator)) return undefined;
+  if (column === undefined || bound.kind !== 'constant' || typeof bound.value !== 'number' || !['=', '<', '<='].includes(operator))
+    return undefined;
   const highest = bound.value - Number(operator === '<');
   return { column, limit: Math.max(1, highest), isExact: operator === '=' ? highest === 1 : highest >= 1 };
 }

@@ -60,7 +60,10 @@ function attachSubquery(outer: OuterInput, subquery: Subquery, guard: Guard): Ex
   if (subquery.form === 'exists') return outer.mark(existsMatches(outer, subquery.plan, guard));
   const test = withOperandsComputed(outer, subquery.test, subquery.plan, guard);
   const { certain, unknown } = anyMatches(outer.detach(subquery.plan, guard), test, outer.context);
-  return anyValue(outer.mark(certain), unknown.map((rows) => outer.mark(rows)));
+  return anyValue(
+    outer.mark(certain),
+    unknown.map((rows) => outer.mark(rows)),
+  );
 }
 
 /** Keeps the rows of `outer` that satisfy `conjunct`: by a semi or an anti join, if it is EXISTS or ANY or their opposite. */
@@ -95,7 +98,10 @@ function inlined(outer: OuterInput, { id, arg, body }: Expression & { kind: 'let
 
 /** An expression may have been copied, and each copy's columns are about to meet in one row. */
 function withOwnIds({ context, plan }: OuterInput, subquery: Subquery): Subquery {
-  const idsOf = (node: Plan): number[] => [...node.columns.map(({ id }) => id), ...(node.kind === 'shared' ? [] : inputsOf(node).flatMap(idsOf))];
+  const idsOf = (node: Plan): number[] => [
+    ...node.columns.map(({ id }) => id),
+    ...(node.kind === 'shared' ? [] : inputsOf(node).flatMap(idsOf)),
+  ];
   for (const { id } of plan.columns) context.taken.add(id);
   const ids = idsOf(subquery.plan);
   if (ids.some((id) => context.taken.has(id))) return expressionWithFreshIds(subquery, context.nextId) as Subquery;

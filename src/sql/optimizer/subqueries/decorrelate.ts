@@ -37,7 +37,8 @@ function decorrelateNode(node: Plan, context: Decorrelation): Plan {
   if (node.kind === 'values') return finish(splitAtSubqueries(node, context));
   const outer = new OuterInput(finish(inputsOf(node)[0]), context);
   if (node.kind === 'filter') return decorrelateFilter(node, outer);
-  const attached = node.kind === 'aggregate' ? attachToAggregate(node, outer) : mapExpressions(node, (value) => attach(outer, value, []));
+  const attached =
+    node.kind === 'aggregate' ? attachToAggregate(node, outer) : mapExpressions(node, (value) => attach(outer, value, []));
   return narrow(overInputs(attached, [outer.plan]), node.columns);
 }
 

@@ -11,7 +11,15 @@ import { type Decorrelation, OuterInput } from './outer-input.ts';
 export function removeFromCondition(join: Join, context: Decorrelation): Plan {
   const conditions = conditionsOf(join);
   if (join.type === 'inner')
-    return filter(joinOn('inner', join.left, join.right, conditions.filter((test) => !hasSubquery(test))), conditions.filter(hasSubquery));
+    return filter(
+      joinOn(
+        'inner',
+        join.left,
+        join.right,
+        conditions.filter((test) => !hasSubquery(test)),
+      ),
+      conditions.filter(hasSubquery),
+    );
   if (!conditions.every((condition) => hasOneSidedSubqueries(condition, join))) return asLateral(join, context);
   const sides = [join.left, join.right].map((input) => new OuterInput(context.finish(input), context));
   const rewrite = (expression: Expression): Expression => {
@@ -25,7 +33,8 @@ export function removeFromCondition(join: Join, context: Decorrelation): Plan {
 
 /** Whether each subquery can be joined to one input. */
 function hasOneSidedSubqueries(expression: Expression, join: Join): boolean {
-  if (!hasSubquery(expression) || readsOnly(expression, join.left.columns) || readsOnly(expression, join.right.columns)) return true;
+  if (!hasSubquery(expression) || readsOnly(expression, join.left.columns) || readsOnly(expression, join.right.columns))
+    return true;
   return expression.kind !== 'subquery' && operandsOf(expression).every((operand) => hasOneSidedSubqueries(operand, join));
 }
 
@@ -35,8 +44,12 @@ function asLateral(join: Join, context: Decorrelation): Plan {
   const conditions = conditionsOf(join);
   const lateral = (kept: Plan, padded: Plan): Plan =>
     narrow({ ...joinOn('left', kept, filter(padded, conditions), []), lateral: true }, columns);
-  const exists = (rows: Plan, tests: readonly Expression[]): Expression =>
-    ({ kind: 'subquery', form: 'exists', plan: filter(rows, tests), type: BOOL });
+  const exists = (rows: Plan, tests: readonly Expression[]): Expression => ({
+    kind: 'subquery',
+    form: 'exists',
+    plan: filter(rows, tests),
+    type: BOOL,
+  });
   switch (type) {
     case 'left':
       return lateral(left, right);
@@ -47,7 +60,14 @@ function asLateral(join: Join, context: Decorrelation): Plan {
       const shared = [share(left), share(right)];
       const [lefts, rights] = shared.map((side) => ({ ...side, columns: withNewIds(side.columns, context.nextId) }));
       const renamed = byPosition(columns, [...lefts.columns, ...rights.columns]);
-      const input = filter(rights, [not(exists(lefts, conditions.map((condition) => substitute(condition, renamed))))]);
+      const input = filter(rights, [
+        not(
+          exists(
+            lefts,
+            conditions.map((condition) => substitute(condition, renamed)),
+          ),
+        ),
+      ]);
       const expressions = [...left.columns.map((column) => constant(null, column.type)), ...rights.columns.map(reference)];
       const unmatched: Plan = { kind: 'project', input, expressions, columns: withNewIds(columns, context.nextId) };
       return { kind: 'union', inputs: [lateral(shared[0], shared[1]), unmatched], columns };

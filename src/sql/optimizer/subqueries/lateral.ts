@@ -15,7 +15,10 @@ export function removeLateral(join: Join, context: Decorrelation): Plan {
   if (outerReferencesOf(right).size === 0) return joinOn(join.type, join.left, right, conditions);
   const outer = new OuterInput(context.finish(join.left), context);
   const projected = (input: Plan, values: readonly Expression[]): Plan =>
-    filter({ kind: 'project', input, expressions: [...join.left.columns.map(reference), ...values], columns: join.columns }, conditions);
+    filter(
+      { kind: 'project', input, expressions: [...join.left.columns.map(reference), ...values], columns: join.columns },
+      conditions,
+    );
   const peeled = peel(right);
   const { core, values } = peeled;
 

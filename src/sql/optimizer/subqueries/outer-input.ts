@@ -1,7 +1,16 @@
 import { SqlError, SqlState } from '../../errors.ts';
 import { isRisky, isVolatile, someExpression } from '../../plan/effects.ts';
 import type { Expression } from '../../plan/expression.ts';
-import { BOOL, columnsRead, conjunction, isLeaf, onlyIf, outerReferencesOf, reference, substitute } from '../../plan/expressions.ts';
+import {
+  BOOL,
+  columnsRead,
+  conjunction,
+  isLeaf,
+  onlyIf,
+  outerReferencesOf,
+  reference,
+  substitute,
+} from '../../plan/expressions.ts';
 import { byPosition, extend, filter, select, withNewIds } from '../../plan/nodes.ts';
 import type { Join, Plan, PlanColumn, Shared } from '../../plan/plan.ts';
 import { checkPlanSize, nodeCount } from '../../plan/size.ts';
@@ -70,10 +79,15 @@ export class OuterInput {
 
   #share(columns: readonly PlanColumn[], guard: Guard, isExact: boolean): OuterRows {
     if (readsFeedback(this.plan)) {
-      throw new SqlError(SqlState.FeatureNotSupported, 'this correlated subquery is not supported in the recursive part of a query', {
-        detail: 'There, a subquery may read the recursive rows only in WHERE, and only by equalities if it aggregates or has a LIMIT.',
-        hint: 'Compute it in a WITH query of its own, and join that.',
-      });
+      throw new SqlError(
+        SqlState.FeatureNotSupported,
+        'this correlated subquery is not supported in the recursive part of a query',
+        {
+          detail:
+            'There, a subquery may read the recursive rows only in WHERE, and only by equalities if it aggregates or has a LIMIT.',
+          hint: 'Compute it in a WITH query of its own, and join that.',
+        },
+      );
     }
     const { nextId } = this.context;
     const found = sharedBelow(this.plan, [...columns.map(({ id }) => id), ...columnsRead(guard)], isExact);

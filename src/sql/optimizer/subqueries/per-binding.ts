@@ -26,7 +26,9 @@ export function perBinding(node: Plan, input: Plan, binding: readonly PlanColumn
       return { ...moved, partitionBy: [...new Set([...ids, ...moved.partitionBy])] };
     case 'window': {
       const { windows } = moved;
-      return windows.kind === 'session' ? { ...moved, windows: { ...windows, partitionBy: [...ids, ...windows.partitionBy] } } : moved;
+      return windows.kind === 'session'
+        ? { ...moved, windows: { ...windows, partitionBy: [...ids, ...windows.partitionBy] } }
+        : moved;
     }
     case 'sort': {
       if (ids.length === 0 || !cutsRows(moved)) return moved;
@@ -49,7 +51,11 @@ export function resultsOrEmpty({ calls, columns }: Aggregate, { evaluation }: Ru
     const { method } = aggregateById(fn);
     const column = reference(columns[index]);
     const empty =
-      method.kind === 'summation' ? method.result(method.initial() as never, 0) : method.kind === 'collection' ? method.result([], evaluation) : null;
+      method.kind === 'summation'
+        ? method.result(method.initial() as never, 0)
+        : method.kind === 'collection'
+          ? method.result([], evaluation)
+          : null;
     return empty === null ? column : { kind: 'coalesce', args: [column, constant(empty, column.type)], type: column.type };
   });
 }

@@ -24,7 +24,8 @@ export function pullUp(node: Plan, context: RuleContext, sparse = false): Detach
     const split = splitConjuncts(conjunctsOf(node.predicate), node.input.columns, below.conditions);
     return split && { plan: filter(below.plan, split.staying), conditions: split.pulled };
   }
-  if (!expressionsOf(node).every((expression) => isHarmless(expression) && readsOnly(expression, node.input.columns))) return undefined;
+  if (!expressionsOf(node).every((expression) => isHarmless(expression) && readsOnly(expression, node.input.columns)))
+    return undefined;
   const isRowByRow = node.kind === 'project' || (node.kind === 'sort' && !cutsRows(node));
   const keyed = isRowByRow ? below : withPlainKeys(below, context);
   if (!keyed) return undefined;
@@ -34,7 +35,9 @@ export function pullUp(node: Plan, context: RuleContext, sparse = false): Detach
 }
 
 function splitConjuncts(
-  conjuncts: readonly Expression[], own: readonly PlanColumn[], earlier: readonly Expression[],
+  conjuncts: readonly Expression[],
+  own: readonly PlanColumn[],
+  earlier: readonly Expression[],
 ): { staying: Expression[]; pulled: Expression[] } | undefined {
   const staying: Expression[] = [];
   const pulled = [...earlier];

@@ -24,7 +24,13 @@ interface Bound {
 export type OuterRows = (values: readonly Expression[]) => { readonly input: Plan; readonly values: readonly Expression[] };
 
 /** `outer` are the columns that `plan` reads. With `sparse`, an aggregate at the top may lack its row for no input. */
-export function pushDomain(plan: Plan, outer: readonly PlanColumn[], rows: OuterRows, context: RuleContext, sparse: boolean): Detached {
+export function pushDomain(
+  plan: Plan,
+  outer: readonly PlanColumn[],
+  rows: OuterRows,
+  context: RuleContext,
+  sparse: boolean,
+): Detached {
   const domain = new Domain(outer, rows, context);
   const pushed = sparse && isTotal(plan) ? domain.pushBelow(plan) : domain.push(plan);
   return { plan: pushed.plan, conditions: agree(domain.values, pushed.binding.map(reference)) };
@@ -50,7 +56,12 @@ class Domain {
   constructor(outer: readonly PlanColumn[], rows: OuterRows, context: RuleContext) {
     const spellings = outer
       .filter(({ type }) => !hasOneSpelling(type))
-      .map((column): Expression => ({ kind: 'call', fn: outputFunction(column.type.name).id, args: [reference(column)], type: { name: 'text' } }));
+      .map((column): Expression => ({
+        kind: 'call',
+        fn: outputFunction(column.type.name).id,
+        args: [reference(column)],
+        type: { name: 'text' },
+      }));
     this.values = [...outer.map(reference), ...spellings];
     this.#outer = outer;
     this.#rows = rows;
@@ -93,7 +104,11 @@ class Domain {
   }
 
   #newBinding(): PlanColumn[] {
-    return this.values.map(({ type }, index) => ({ id: this.#context.nextId(), name: this.#outer.at(index)?.name ?? 'spelling', type }));
+    return this.values.map(({ type }, index) => ({
+      id: this.#context.nextId(),
+      name: this.#outer.at(index)?.name ?? 'spelling',
+      type,
+    }));
   }
 
   #replacements(binding: readonly PlanColumn[]): Map<number, Expression> {
@@ -146,9 +161,11 @@ class Domain {
     const both = joined(left.plan, right.plan, type === 'right' ? right : left, sameBinding(left, right));
     if (type !== 'full') return both;
     const binding = this.#newBinding();
-    const either = binding.map(
-      (column, index): Expression => ({ kind: 'coalesce', args: [left, right].map((side) => reference(side.binding[index])), type: column.type }),
-    );
+    const either = binding.map((column, index): Expression => ({
+      kind: 'coalesce',
+      args: [left, right].map((side) => reference(side.binding[index])),
+      type: column.type,
+    }));
     return { plan: extend(both.plan, binding, either), binding };
   }
 }

@@ -2,7 +2,18 @@
 import { canFail } from '../../plan/effects.ts';
 import type { Expression } from '../../plan/expression.ts';
 import {
-  BOOL, comparison, conjunctsOf, constant, disjunction, isNull, outerReferencesOf, readsAny, readsOnly, reference, substitute, TRUE,
+  BOOL,
+  comparison,
+  conjunctsOf,
+  constant,
+  disjunction,
+  isNull,
+  outerReferencesOf,
+  readsAny,
+  readsOnly,
+  reference,
+  substitute,
+  TRUE,
 } from '../../plan/expressions.ts';
 import { byPosition, extend, filter, withNewIds } from '../../plan/nodes.ts';
 import type { Plan, PlanColumn } from '../../plan/plan.ts';
@@ -19,7 +30,8 @@ export function existsMatches(outer: OuterInput, subquery: Plan, guard: Guard): 
 /** Takes off the top the nodes that have a row just if their input has. */
 function withoutOutput(node: Plan): Plan {
   const isIdle =
-    node.kind === 'project' || node.kind === 'over' ||
+    node.kind === 'project' ||
+    node.kind === 'over' ||
     (node.kind === 'aggregate' && node.keys.length > 0) ||
     (node.kind === 'sort' && node.offset === 0 && node.limit !== 0);
   return isIdle ? withoutOutput(node.input) : node;
@@ -86,6 +98,9 @@ function nullSummary(rows: Detached, outer: Expression, inner: Expression, conte
 }
 
 export function anyValue(isCertain: Expression, isUnknown: readonly Expression[]): Expression {
-  const branches = [{ when: isCertain, result: TRUE }, { when: disjunction(isUnknown), result: constant(null, BOOL) }];
+  const branches = [
+    { when: isCertain, result: TRUE },
+    { when: disjunction(isUnknown), result: constant(null, BOOL) },
+  ];
   return { kind: 'case', branches, otherwise: constant(false, BOOL), type: BOOL };
 }

@@ -34,7 +34,12 @@ export function hasOneRow(core: Plan): boolean {
 }
 
 /** Joins a plan that `hasOneRow`, and gives its values. */
-export function joinOneRow(outer: OuterInput, { core, values }: Peeled, guard: Guard, type: 'inner' | 'left' = 'inner'): readonly Expression[] {
+export function joinOneRow(
+  outer: OuterInput,
+  { core, values }: Peeled,
+  guard: Guard,
+  type: 'inner' | 'left' = 'inner',
+): readonly Expression[] {
   if (!isTotal(core)) return values;
   const total = { ...core, columns: withNewIds(core.columns, outer.context.nextId) };
   const detached = outer.detach(total, guard, true);
@@ -49,7 +54,10 @@ export function joinOneRow(outer: OuterInput, { core, values }: Peeled, guard: G
 export function joinScalar(outer: OuterInput, plan: Plan, guard: Guard): Expression {
   const { catalog, mode, nextId } = outer.context;
   const peeled = peel(plan);
-  const { core, values: [value] } = peeled;
+  const {
+    core,
+    values: [value],
+  } = peeled;
   if (hasOneRow(core)) return joinOneRow(outer, peeled, guard)[0];
   if (!factsOf(core, catalog, mode).uniqueKeys.some((key) => key.length === 0)) return joinCounted(outer, plan, guard);
   const isPaddedRight = value.kind === 'column' && readsAny(value, core.columns);
@@ -71,7 +79,10 @@ function joinCounted(outer: OuterInput, input: Plan, guard: Guard): Expression {
       { fn: resolveAggregate('count', []).id, args: [], distinct: false },
       { fn: resolveAggregate('any_value', [type.name]).id, args: [reference(column)], distinct: false },
     ],
-    columns: [{ id: nextId(), name: 'count', type: { name: 'int8' } }, { ...column, id: nextId() }],
+    columns: [
+      { id: nextId(), name: 'count', type: { name: 'int8' } },
+      { ...column, id: nextId() },
+    ],
   };
   // As a key of an inner join, the check would run even with no outer row.
   const args = joinOneRow(outer, { core, values: core.columns.map(reference) }, guard, 'left');

@@ -22,7 +22,12 @@ export function asProjection({ rows, columns }: Values, { nextId }: RuleContext)
     const branches = rows.map((row, index) => ({ when: comparison('=', reference(number), numbers[index]), result: row[column] }));
     return { kind: 'case', branches, otherwise: constant(null, type), type };
   });
-  return { kind: 'project', input: { kind: 'values', rows: numbers.map((value) => [value]), columns: [number] }, expressions, columns };
+  return {
+    kind: 'project',
+    input: { kind: 'values', rows: numbers.map((value) => [value]), columns: [number] },
+    expressions,
+    columns,
+  };
 }
 
 /** Gives each row that has a subquery a projection of its own. */

@@ -11,7 +11,7 @@ import type { EvalContext } from '../../src/sql/types/type.ts';
 import type { StateStore } from '../../src/storage/state/state-store.ts';
 import { openStore } from '../storage/support.ts';
 import { seededRandom, temporaryDirectory } from '../support/database.ts';
-import { type Cell, RandomPlans, type Rows, World } from './random-plans.ts';
+import { type Cell, JOIN_TYPES, RandomPlans, type Rows, World } from './random-plans.ts';
 
 const [TABLES, STREAMS] = [[0, 1], [2, 3]];
 const ROUNDS = 200;
@@ -117,6 +117,26 @@ test.each([
       const place = `round ${round}, step ${position}:\n${printPlan(plan).join('\n')}`;
       expect([followed.lines, followed.failures], place).toEqual([expected, world.failures]);
       if (world.failures === 0 && position % 3 === 0) expect(await adHoc(plan, relations, store, batchRows), place).toEqual(expected);
+    }
+    followed.close();
+  }
+});
+
+test.each([[5, 1 << 30], [6, 20_000]])('a join is right while a key gains hundreds of rows and loses them (seed %i, %i bytes)', async (seed, memory) => {
+  const { store } = await openStore(temporaryDirectory(), memory);
+  const random = seededRandom(seed);
+  for (const type of JOIN_TYPES) {
+    const [left, right] = TABLES.map((relation) => new RandomPlans(random, [relation], 100 * relation).any(0));
+    const { plan, model } = new RandomPlans(random, [], 200).join(left, right, type);
+    const followed = new Followed(plan, store);
+    const relations: Rows[] = [[], []];
+    for (const [relation, count] of [[0, 3], [1, 600], [0, 2], [1, -597], [0, 600], [1, -3], [1, 2], [0, -600], [0, -5], [0, 2]]) {
+      const cell = (c: number) => (c === 1 - relation ? Math.floor(random() * 1.2) : Math.floor(random() * 2000));
+      const rows = count < 0 ? relations[relation].splice(0, -count) : Array.from({ length: count }, () => [cell(0), cell(1)]);
+      if (count > 0) relations[relation].push(...rows);
+      followed.step([[relation, Batch.fromRows(rows, 2, rows.map(() => Math.sign(count)))]], 100);
+      const world = new World(relations);
+      expect([followed.lines, followed.failures], printPlan(plan).join('\n')).toEqual([linesOf(model(world)), world.failures]);
     }
     followed.close();
   }

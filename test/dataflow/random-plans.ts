@@ -25,7 +25,7 @@ export interface Modelled {
 }
 
 const INT = { name: 'int4' } as const;
-const JOIN_TYPES = ['inner', 'inner', 'left', 'right', 'full', 'semi', 'anti', 'mark'] as const;
+export const JOIN_TYPES = ['inner', 'inner', 'left', 'right', 'full', 'semi', 'anti', 'mark'] as const;
 const call = (operator: string, ...args: Expression[]): Expression => ({ kind: 'call', type: INT, fn: `${operator}(int4,int4)`, args });
 const distinct = (rows: Rows) => [...new Map(rows.map((row) => [String(row), row])).values()];
 
@@ -36,9 +36,10 @@ export class RandomPlans {
   readonly #random: () => number;
   readonly #relations: readonly number[];
   readonly #shared: { id: number; input: Modelled }[] = [];
-  #lastId = 0;
+  #lastId: number;
 
-  constructor(random: () => number, relations: readonly number[]) {
+  constructor(random: () => number, relations: readonly number[], lastId = 0) {
+    this.#lastId = lastId;
     this.#random = random;
     this.#relations = relations;
   }

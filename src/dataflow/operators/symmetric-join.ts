@@ -9,7 +9,8 @@ import { type ComputedColumns, compileColumns } from '../codegen/columns.ts';
 import { isInLoop } from '../graph/feedback.ts';
 import { JoinOutput } from './joins/join-output.ts';
 import { isPreserved, LEFT, partitioningOf, RIGHT } from './joins/join-shape.ts';
-import { type Identity, JoinSide, type Stretch } from './joins/join-side.ts';
+import { JoinSide, type Stretch } from './joins/join-side.ts';
+import { COPIES, FIRST_RECORD, VALUES } from './joins/records.ts';
 import { type Operator, type OperatorContext, type OperatorKind, type Receiver, reportFailures, type Work } from './operator.ts';
 import { type Run, SequenceMerger } from './sequence-merger.ts';
 
@@ -43,9 +44,8 @@ class SymmetricJoin implements Operator {
     this.#node = node;
     this.#context = context;
     this.#isOrdered = node.type === 'inner' && context.inputFacts.every(({ appendOnly }) => appendOnly);
-    const identityOf = (side: number): Identity =>
-      this.#isOrdered ? 'arrival' : side === RIGHT && !isPairing(node.type) && !node.condition ? 'none' : 'values';
-    this.#sides = plans.map((_, side) => new JoinSide(context.state, side, node.keys.length, identityOf(side)));
+    const onlyCounts = (side: number): boolean => side === RIGHT && !isPairing(node.type) && !node.condition;
+    this.#sides = plans.map(({ columns }, side) => new JoinSide(context.state, side, onlyCounts(side) ? 0 : columns.length, this.#isOrdered));
     this.#keys = plans.map(({ columns }, side) =>
       compileColumns(node.keys.map(({ left, right }) => (side === LEFT ? left : right)), columns, context.evaluation));
     this.#output = new JoinOutput(node, context);
@@ -80,50 +80,44 @@ class SymmetricJoin implements Operator {
           const [position, index] = placeOf(batch, i);
           output.emitter.setSequence(position, index);
         }
-        const watchesKey = keepsOther && !hasCondition;
-        const isNewKey = watchesKey && weight > 0 && !own.hasKey(key);
-        const entry = own.add(key, row, weight);
-        const flipsKey = isNewKey || (watchesKey && !entry && !own.hasKey(key));
-        let matches = 0;
-        if (hasPairs || hasCondition || flipsKey) {
-          for (let stretch = other.stretchOf(key); ; stretch = other.stretchOf(key, stretch.next)) {
-            matches += this.#meet(side, row, weight, stretch, flipsKey);
-            if ((spent += stretch.entries.length + 1) >= BATCH_ROWS) {
-              yield spent;
-              spent = 0;
-            }
-            if (!stretch.next) break;
+        const flipsKey = keepsOther && !hasCondition && own.countOf(key) === Math.max(0, -weight);
+        const visits = hasPairs || hasCondition || flipsKey;
+        let matches = visits || !keepsOwn ? 0 : other.countOf(key);
+        for (let stretch = visits ? other.stretchOf(key) : undefined; stretch; ) {
+          const { next, records } = stretch;
+          matches += this.#meet(side, row, key, weight, stretch, flipsKey);
+          if ((spent += records.length / other.stride) >= BATCH_ROWS) {
+            yield spent;
+            spent = 0;
           }
-        } else if (keepsOwn) {
-          matches = Number(other.hasKey(key));
+          stretch = next && other.stretchOf(key, next);
         }
-        if (!keepsOwn) continue;
-        if (hasCondition && entry) own.setMatches(entry, matches);
-        output.emitAlone(side, row, matches > 0, weight);
+        own.add(key, row, weight, keepsOwn && hasCondition ? matches : 0);
+        if (keepsOwn) output.emitAlone(side, row, matches > 0, weight);
       }
     }
     output.emitter.flush();
   }
 
   /** Returns how many rows of the stretch match. With `flipsKey`, all of them gain their first match or lose their last. */
-  #meet(side: number, row: Row, weight: number, { entries, copies }: Stretch, flipsKey: boolean): number {
+  #meet(side: number, row: Row, key: Row, weight: number, stretch: Stretch, flipsKey: boolean): number {
     const node = this.#node;
     const output = this.#output;
     const other = this.#sides[1 - side];
-    const { rowStart } = other;
+    const { records } = stretch;
     const hasPairs = isPairing(node.type);
     const countsMatches = node.condition !== undefined && isPreserved(node, 1 - side);
     let matches = 0;
-    for (let i = 0; i < entries.length; i++) {
-      const entry = entries[i];
-      if (node.condition && !output.isMatch(side, row, entry, rowStart, weight * copies[i])) continue;
-      matches += copies[i];
-      if (countsMatches ? other.addMatches(entry, weight) : flipsKey) {
-        const flipped = entry.slice(rowStart);
-        output.emitAlone(1 - side, flipped, weight < 0, -copies[i]);
-        output.emitAlone(1 - side, flipped, weight > 0, copies[i]);
+    for (let at = FIRST_RECORD; at < records.length; at += other.stride) {
+      const copies = records[at + COPIES] as number;
+      if (node.condition && !output.isMatch(side, row, records, at + VALUES, weight * copies)) continue;
+      matches += copies;
+      if (countsMatches ? other.addMatches(key, stretch, at, weight) : flipsKey) {
+        const flipped = records.slice(at + VALUES, at + other.stride);
+        output.emitAlone(1 - side, flipped, weight < 0, -copies);
+        output.emitAlone(1 - side, flipped, weight > 0, copies);
       }
-      if (hasPairs) output.emitPair(side, row, entry, rowStart, weight * copies[i]);
+      if (hasPairs) output.emitPair(side, row, records, at + VALUES, weight * copies);
     }
     return matches;
   }

@@ -7,13 +7,13 @@ import { Emitter } from '../emitter.ts';
 import type { OperatorContext } from '../operator.ts';
 import { LEFT } from './join-shape.ts';
 
-/** Tests and makes the rows of a continuous join. A row meets an entry, in which the other side's row begins at `start`. */
+/** Tests and makes the rows of a continuous join. A row meets the other side's, which begins at `start` in `records`. */
 export class JoinOutput {
   readonly emitter: Emitter;
   readonly #node: Join;
   readonly #context: OperatorContext;
   /** For a row of each side. */
-  readonly #conditions: readonly ((row: Row, entry: Row, start: number) => Value)[];
+  readonly #conditions: readonly ((row: Row, records: Row, start: number) => Value)[];
   readonly #padding: readonly Row[];
 
   constructor(node: Join, context: OperatorContext) {
@@ -26,27 +26,27 @@ export class JoinOutput {
     this.#conditions = !condition ? [] : sides.map((own, side) => {
       const writer = new ExpressionWriter(context.evaluation, (id) => {
         const column = own.findIndex((each) => each.id === id);
-        return column < 0 ? `entry[start + ${indexOfColumn(sides[1 - side], id)}]` : `row[${column}]`;
+        return column < 0 ? `records[start + ${indexOfColumn(sides[1 - side], id)}]` : `row[${column}]`;
       });
       const code = writer.write(condition);
-      return writer.compile(`return function condition(row, entry, start) { ${writer.declarations()} return ${code}; };`);
+      return writer.compile(`return function condition(row, records, start) { ${writer.declarations()} return ${code}; };`);
     });
   }
 
   /** A pair on which the condition fails is no match, and is reported with the weight that it would have had. */
-  isMatch(side: number, row: Row, entry: Row, start: number, weight: number): boolean {
+  isMatch(side: number, row: Row, records: Row, start: number, weight: number): boolean {
     try {
-      return this.#conditions[side](row, entry, start) === true;
+      return this.#conditions[side](row, records, start) === true;
     } catch (error) {
       if (!(error instanceof SqlError)) throw error;
       const { left, right } = this.#node;
-      this.#context.fail(error, pairOf(side, row, entry, start), [...left.columns, ...right.columns], weight);
+      this.#context.fail(error, this.#pairOf(side, row, records, start), [...left.columns, ...right.columns], weight);
       return false;
     }
   }
 
-  emitPair(side: number, row: Row, entry: Row, start: number, weight: number): void {
-    this.emitter.emit(pairOf(side, row, entry, start), weight);
+  emitPair(side: number, row: Row, records: Row, start: number, weight: number): void {
+    this.emitter.emit(this.#pairOf(side, row, records, start), weight);
   }
 
   /** Emits what a row of a preserved side gives by itself, which may be nothing. */
@@ -54,16 +54,16 @@ export class JoinOutput {
     const { type } = this.#node;
     if (type === 'mark') this.emitter.emit([...row, isMatched], weight);
     else if (isMatched !== (type === 'semi')) return;
-    else this.emitter.emit(type === 'semi' || type === 'anti' ? row : pairOf(side, row, this.#padding[1 - side], 0), weight);
+    else this.emitter.emit(type === 'semi' || type === 'anti' ? row : this.#pairOf(side, row, this.#padding[1 - side], 0), weight);
   }
-}
 
-function pairOf(side: number, row: Row, entry: Row, start: number): Row {
-  const otherWidth = entry.length - start;
-  const pair = new Array<Value>(row.length + otherWidth);
-  const ownStart = side === LEFT ? 0 : otherWidth;
-  const otherStart = side === LEFT ? row.length : 0;
-  for (let i = 0; i < row.length; i++) pair[ownStart + i] = row[i];
-  for (let i = 0; i < otherWidth; i++) pair[otherStart + i] = entry[start + i];
-  return pair;
+  #pairOf(side: number, row: Row, records: Row, start: number): Row {
+    const otherWidth = this.#padding[1 - side].length;
+    const pair = new Array<Value>(row.length + otherWidth);
+    const ownStart = side === LEFT ? 0 : otherWidth;
+    const otherStart = side === LEFT ? row.length : 0;
+    for (let i = 0; i < row.length; i++) pair[ownStart + i] = row[i];
+    for (let i = 0; i < otherWidth; i++) pair[otherStart + i] = records[start + i];
+    return pair;
+  }
 }

@@ -1,111 +1,98 @@
-import { compareExactly, compareValues } from '../../../sql/types/compare.ts';
-import type { Row } from '../../../sql/types/value.ts';
-import type { OrderedMap } from '../../../storage/state/ordered-map.ts';
-import { type KeyOrder, OrderedReader, type Page, type PageId, ROOT } from '../../../storage/state/ordered-reader.ts';
-import type { ValueState } from '../../../storage/state/state-space.ts';
+import { compareExactly } from '../../../sql/types/compare.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
+import type { MapState } from '../../../storage/state/keyed-state.ts';
+import { detachValue } from '../../../storage/state/stored.ts';
 import type { OperatorContext } from '../operator.ts';
+import { HotKeys } from './hot-keys.ts';
+import { COPIES, FIRST_RECORD, MATCHES, type Records, VALUES } from './records.ts';
 
-/** What tells the rows of one key apart: their values, the order they came in, or nothing, if only their number matters. */
-export type Identity = 'values' | 'arrival' | 'none';
-
-/** Some entries of one key. If there are more, `next` is where they begin. */
-export interface Stretch {
-  readonly entries: readonly Row[];
-  readonly copies: readonly number[];
-  readonly next: Row | undefined;
-}
-
+/** The fields of a key's entry, before its records: the copies of all its rows, and its number among the hot keys, or 0. */
+const TOTAL = 0;
+const HOT = 1;
+const MOST_RECORDS = 32;
 const SLOTS_PER_SIDE = 3;
-const NOTHING: Stretch = { entries: [], copies: [], next: undefined };
 
-function entryOrder(keyCount: number): KeyOrder {
-  return (probe, entry) => {
-    for (let i = 0; i < probe.length; i++) {
-      const order = i < keyCount ? compareValues(probe[i], entry[i]) : compareExactly(probe[i], entry[i]);
-      if (order !== 0) return order;
-    }
-    return 0;
-  };
+/** Some records of one key. If there are more, `next` is where they begin. It may not be used after a pause. */
+export interface Stretch {
+  readonly records: Readonly<Records>;
+  /** For a hot key, where each record is stored. */
+  readonly places?: readonly Row[];
+  readonly next?: Row;
 }
 
 /**
- * The rows of one input of a continuous join, as entries (key, row) → copies in a sorted map.
- * So a change touches one page however many rows share its key, and the rows of a key lie together.
+ * The rows of one input of a continuous join. A key with few rows holds them in its own entry, so a change costs one
+ * lookup. A key with more moves them to a sorted map, where a change touches one page however many they are.
  */
-export class JoinSide extends OrderedReader<number> {
-  /** Where the row begins in an entry. */
-  readonly rowStart: number;
-  readonly #identity: Identity;
-  readonly #entries: OrderedMap<number>;
-  /** Entry → rows of the other side that it matches, if any. Kept only where a condition makes that differ within a key. */
-  readonly #matches: OrderedMap<number>;
-  readonly #arrivals: ValueState<number>;
+export class JoinSide {
+  /** The length of a record. */
+  readonly stride: number;
+  readonly #keys: MapState<Records>;
+  readonly #hot: HotKeys;
+  readonly #inArrivalOrder: boolean;
 
-  constructor(state: OperatorContext['state'], side: number, keyCount: number, identity: Identity) {
-    super(entryOrder(keyCount));
-    this.rowStart = keyCount + Number(identity === 'arrival');
-    this.#identity = identity;
-    this.#entries = state.orderedMap(side * SLOTS_PER_SIDE, this.compare);
-    this.#matches = state.orderedMap(side * SLOTS_PER_SIDE + 1, this.compare);
-    this.#arrivals = state.value<number>(side * SLOTS_PER_SIDE + 2, 0);
+  /** It keeps the first `width` values of each row. In arrival order, equal rows stay apart and none is taken back. */
+  constructor(state: OperatorContext['state'], side: number, width: number, inArrivalOrder: boolean) {
+    this.stride = VALUES + width;
+    this.#keys = state.map(side * SLOTS_PER_SIDE);
+    this.#hot = new HotKeys(state, side * SLOTS_PER_SIDE + 1, width, inArrivalOrder);
+    this.#inArrivalOrder = inArrivalOrder;
   }
 
-  page(id: PageId): Page<number> | undefined {
-    return this.#entries.page(id);
+  /** Rows with this key. */
+  countOf(key: Row): number {
+    return (this.#keys.get(key)?.[TOTAL] as number | undefined) ?? 0;
   }
 
-  hasKey(key: Row): boolean {
-    const found = this.first({ probe: key, inclusive: true });
-    return found !== undefined && this.compare(key, found[0]) === 0;
+  add(key: Row, row: Row, weight: number, matches: number): void {
+    const known = this.#keys.modify(key);
+    const entry = known ?? [0, 0];
+    const { length } = entry;
+    if (entry[HOT] === 0) this.#addRecord(entry, row, weight, matches);
+    else this.#hot.add(entry[HOT] as number, row, 0, weight, matches);
+    if (entry.length > FIRST_RECORD + MOST_RECORDS * this.stride) this.#moveToHot(entry);
+    if (((entry[TOTAL] as number) += weight) === 0) this.#keys.delete(key);
+    // Setting it again has the cache measure it, which is worth doing once it has doubled. A copy has no spare room.
+    else if (Math.clz32(length) !== Math.clz32(entry.length) || !known) this.#keys.set(key, known ?? entry.slice());
   }
 
-  /** Returns the row's entry, unless its last copy has gone. */
-  add(key: Row, row: Row, weight: number): Row | undefined {
-    if (this.#identity === 'arrival') {
-      this.#arrivals.set(this.#arrivals.get() + 1);
-      const entry = [...key, this.#arrivals.get(), ...row];
-      this.#entries.set(entry, weight);
-      return entry;
-    }
-    const entry = this.#identity === 'none' ? key : [...key, ...row];
-    const copies = (this.#entries.get(entry) ?? 0) + weight;
-    if (copies < 0) throw new Error('a row was taken back that the join does not hold');
-    if (copies > 0) {
-      this.#entries.set(entry, copies);
-      return entry;
-    }
-    this.#entries.delete(entry);
-    this.#matches.delete(entry);
-    return undefined;
+  /** The first records of a key, or those that an earlier stretch named. */
+  stretchOf(key: Row, from?: Row): Stretch | undefined {
+    const records = this.#keys.get(key);
+    return records && (records[HOT] === 0 ? { records } : this.#hot.read(records[HOT] as number, from));
   }
 
-  setMatches(entry: Row, matches: number): void {
-    if (matches === 0) this.#matches.delete(entry);
-    else this.#matches.set(entry, matches);
-  }
-
-  /** Returns whether the entry gained its first match or lost its last. */
-  addMatches(entry: Row, weight: number): boolean {
-    const before = this.#matches.get(entry) ?? 0;
-    this.setMatches(entry, before + weight);
+  /** Changes the count of matches of the record at `at`, and returns whether it gained its first or lost its last. */
+  addMatches(key: Row, { records, places }: Stretch, at: number, weight: number): boolean {
+    const before = records[at + MATCHES] as number;
+    if (places) this.#hot.setMatches(places[(at - FIRST_RECORD) / this.stride], before + weight);
+    else (this.#keys.modify(key) as Records)[at + MATCHES] = before + weight;
     return before === 0 || before + weight === 0;
   }
 
-  /** The entries of `key` on one page: the first, or the one that an earlier stretch named. They are copies. */
-  stretchOf(key: Row, from?: Row): Stretch {
-    let page = this.page(ROOT);
-    let following: Row | undefined;
-    while (page && !page[0]) {
-      const child = this.rank(page[1], from ?? key, from !== undefined);
-      following = page[1][child] ?? following;
-      page = this.page(page[2][child]);
+  #addRecord(entry: Records, row: Row, weight: number, matches: number): void {
+    const { stride } = this;
+    let at = this.#inArrivalOrder ? entry.length : FIRST_RECORD;
+    while (at < entry.length && !holds(entry, at + VALUES, row, stride - VALUES)) at += stride;
+    if (at === entry.length) {
+      entry.push(0, matches);
+      for (let c = 0; c < stride - VALUES; c++) entry.push(detachValue(row[c]));
     }
-    if (!page) return NOTHING;
-    const [, entries, copies] = page;
-    const start = this.rank(entries, from ?? key, false);
-    let end = start;
-    while (end < entries.length && this.compare(key, entries[end]) === 0) end++;
-    const next = end === entries.length && following && this.compare(key, following) === 0 ? following : undefined;
-    return start === end && !next ? NOTHING : { entries: entries.slice(start, end), copies: copies.slice(start, end), next };
+    const copies = ((entry[at + COPIES] as number) += weight);
+    if (copies < 0) throw new Error('a row was taken back that the join does not hold');
+    if (copies === 0) entry.splice(at, stride);
   }
+
+  #moveToHot(entry: Records): void {
+    const id = (entry[HOT] = this.#hot.newId());
+    for (let at = FIRST_RECORD; at < entry.length; at += this.stride) {
+      this.#hot.add(id, entry, at + VALUES, entry[at + COPIES] as number, entry[at + MATCHES] as number);
+    }
+    entry.length = FIRST_RECORD;
+  }
+}
+
+function holds(values: readonly Value[], start: number, row: Row, width: number): boolean {
+  for (let c = 0; c < width; c++) if (compareExactly(values[start + c], row[c]) !== 0) return false;
+  return true;
 }

@@ -1,7 +1,7 @@
 import { isHarmless } from '../../plan/effects.ts';
 import type { Comparison } from '../../plan/expression.ts';
 import { plainColumn, readsOnly } from '../../plan/expressions.ts';
-import { isPairing } from '../../plan/nodes.ts';
+import { isPairing, narrow } from '../../plan/nodes.ts';
 import type { Plan } from '../../plan/plan.ts';
 
 const IS_LESS: Partial<Record<Comparison, boolean>> = { '<': true, '<=': true, '>': false, '>=': false };
@@ -21,5 +21,6 @@ export function matchExtremes(node: Plan): Plan | undefined {
   const descending = (IS_LESS[test.operator] !== isMirrored) !== (condition.kind === 'not');
   const keys = [{ column, descending, nullsFirst: false }];
   const partition = partitionBy.length > 0 && { partitionBy: [...new Set(partitionBy)] };
-  return { ...node, right: { kind: 'sort', input: right, keys, offset: 0, limit: 1, ...partition, columns: right.columns } };
+  const columns = right.columns.filter(({ id }) => id === column || partitionBy.includes(id));
+  return { ...node, right: { kind: 'sort', input: narrow(right, columns), keys, offset: 0, limit: 1, ...partition, columns } };
 }

@@ -18,7 +18,7 @@ export function pruneTieBreakers(plan: Plan, { mode }: RuleContext): Plan {
 }
 
 function breaksTies(node: Plan): boolean {
-  return node.kind === 'over' || (node.kind === 'sort' && cutsRows(node));
+  return node.kind === 'over' || (node.kind === 'sort' && cutsRows(node) && !(node.withTies && node.offset === 0));
 }
 
 function idsOf(columns: readonly PlanColumn[]): Set<ColumnId> {

@@ -2,12 +2,16 @@ import { functionById } from '../../functions/registry.ts';
 import type { ColumnId, Expression } from '../../plan/expression.ts';
 import { conditionsOf, definitionsOf } from '../../plan/nodes.ts';
 import type { Join, Plan } from '../../plan/plan.ts';
-import { mapInputs } from '../../plan/walk.ts';
+import { mapInputs, someInput } from '../../plan/walk.ts';
 
 /** An outer join stops padding an input if a condition above it rejects the rows in which that input's columns are NULL. */
 export function simplifyOuterJoins(node: Plan): Plan | undefined {
-  if (node.kind === 'filter') return mapInputs(node, (input) => withoutPadding(input, rejectedIfNull(node.predicate)));
-  return node.kind === 'join' ? withoutPadding(node, []) : undefined;
+  if ((node.kind !== 'filter' && node.kind !== 'join') || !someInput(node, isOuterJoin)) return undefined;
+  return withoutPadding(node, node.kind === 'filter' ? rejectedIfNull(node.predicate) : []);
+}
+
+function isOuterJoin(node: Plan): boolean {
+  return node.kind === 'join' && (node.type === 'left' || node.type === 'right' || node.type === 'full');
 }
 
 /** No row of `node` is wanted that has NULL in one of `rejected`. */
@@ -22,7 +26,7 @@ function withoutPadding(node: Plan, rejected: readonly ColumnId[]): Plan {
   const isRejected = ({ columns }: Plan): boolean => columns.some(({ id }) => rejected.includes(id));
   const keepsLeft = (node.type === 'left' || node.type === 'full') && !isRejected(node.right);
   const keepsRight = (node.type === 'right' || node.type === 'full') && !isRejected(node.left);
-  const type = ['left', 'right', 'full'].includes(node.type) ? outerType(keepsLeft, keepsRight) : node.type;
+  const type = isOuterJoin(node) ? outerType(keepsLeft, keepsRight) : node.type;
   const own = conditionsOf(node).flatMap(rejectedIfNull);
   const simplified = (input: Plan, needsMatch: boolean): Plan => {
     const wanted = new Set(needsMatch ? [...rejected, ...own] : rejected);

@@ -72,7 +72,9 @@ export class Scope {
 
   qualifiedName(id: ColumnId): string {
     const range = this.rangeOf(id);
-    return [range?.name ?? range?.hiddenName, range?.columns.find((column) => column.id === id)?.name].filter((part) => part !== undefined).join('.');
+    return [range?.name ?? range?.hiddenName, range?.columns.find((column) => column.id === id)?.name]
+      .filter((part) => part !== undefined)
+      .join('.');
   }
 
   private unqualified(): readonly PlanColumn[] {
@@ -105,7 +107,10 @@ export function missingRange(qualifier: readonly string[], position: Position, k
     near.name === undefined || near.name === name
       ? { detail: `There is an entry for table "${name}", but it cannot be referenced from this part of the query.` }
       : { hint: `Perhaps you meant to reference the table alias "${near.name}".` };
-  return new SqlError(SqlState.UndefinedTable, `invalid reference to FROM-clause entry for table "${name}"`, { position, ...advice });
+  return new SqlError(SqlState.UndefinedTable, `invalid reference to FROM-clause entry for table "${name}"`, {
+    position,
+    ...advice,
+  });
 }
 
 /** The same but for case, or for a slip of one or two neighbouring letters in a name long enough to tell. */

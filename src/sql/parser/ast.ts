@@ -34,7 +34,8 @@ export interface Call extends QualifiedName {
   readonly over?: OverClause;
 }
 
-export type FrameEdge = { readonly kind: 'unbounded' | 'current' } | { readonly kind: 'preceding' | 'following'; readonly offset: Expr };
+export type FrameEdge =
+  { readonly kind: 'unbounded' | 'current' } | { readonly kind: 'preceding' | 'following'; readonly offset: Expr };
 
 export interface FrameClause {
   readonly unit: 'rows' | 'range' | 'groups';
@@ -136,10 +137,16 @@ export interface WindowCall {
   readonly position: Position;
 }
 
+export interface FromCall {
+  readonly value: Expr;
+  /** The columns that it is to give, as in `AS t (a INT)`. */
+  readonly definitions?: readonly (Name & { readonly type: TypeReference })[];
+}
+
 export type FromItem = { readonly alias?: Alias; readonly position: Position } & (
   | WindowInput
   /** Several calls are those of ROWS FROM. */
-  | { readonly kind: 'function'; readonly calls: readonly Expr[]; readonly ordinality: boolean }
+  | { readonly kind: 'function'; readonly calls: readonly FromCall[]; readonly ordinality: boolean }
   | {
       readonly kind: 'join';
       readonly type: 'inner' | 'left' | 'right' | 'full';

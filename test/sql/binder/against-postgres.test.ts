@@ -5,6 +5,8 @@ import type { Parameters } from '../../../src/sql/binder/context.ts';
 import { evaluateConstant } from '../../../src/sql/plan/evaluate.ts';
 import { expressionsOf } from '../../../src/sql/plan/walk.ts';
 import { definitionOf } from '../../../src/sql/types/catalog.ts';
+import { TestDatabase } from '../../support/database.ts';
+import { arranged, askFreshet, askPostgres, QUERIES, TABLES } from './differential.ts';
 import { failureOf, Planner } from './support.ts';
 
 const SCHEMA = `
@@ -14,7 +16,7 @@ const planner = new Planner(SCHEMA);
 const postgres = new PGlite();
 const lines = (text: string) => text.trim().split(/\s*\n\s*/);
 
-beforeAll(() => postgres.exec(SCHEMA), 120_000);
+beforeAll(() => postgres.exec(SCHEMA + TABLES), 120_000);
 afterAll(() => postgres.close());
 
 test.each(
@@ -131,6 +133,11 @@ test.each(
 test.each(
   lines(`
     SELECT * FROM t
+    SELECT $1 AS p UNION SELECT a FROM t UNION SELECT $2
+    SELECT a = ANY ($1), $2 IN (SELECT big FROM t), (a, b) < ($3, $4), ARRAY[$5, ts] FROM t
+    SELECT lag(a, $1, $2) OVER (ORDER BY ts RANGE $3 PRECEDING), ntile($4) OVER (ROWS $5 PRECEDING), percent_rank() OVER () FROM t
+    SELECT * FROM t JOIN (SELECT big AS a, b AS v FROM t) u USING (a, v), unnest($1::date[]) WITH ORDINALITY x
+    SELECT (SELECT max(n) FROM t), ARRAY(SELECT v FROM t), EXISTS (SELECT), (ARRAY[f])[1], grouping(f) FROM t GROUP BY f
     SELECT 1, -2147483648, 2147483648, 9223372036854775808, 1.0, 1e3, 0x10, 0xFFFFFFFFFF, 1_000, 'x', NULL, true
     SELECT a::text, 1::int8, '1'::int::text, CAST(lower(b) AS varchar), DATE '2020-01-01', INTERVAL '1' DAY, 1::double precision FROM t
     SELECT CASE WHEN ok THEN 1 END, CASE WHEN ok THEN 1.5 ELSE a END, (CASE WHEN ok THEN 1 END)::text, CASE WHEN ok THEN 'a' END FROM t
@@ -204,3 +211,17 @@ test('constraints get the names that Postgres gives them', async () => {
   const table = planner.define(sql);
   expect(table.kind === 'table' && [...table.checks, table.primaryKey].map((constraint) => [constraint?.name])).toEqual(rows);
 });
+
+test('whole queries give the same answers, ad hoc and as views', async () => {
+  const database = await TestDatabase.open();
+  await database.run(TABLES);
+  for (const sql of QUERIES) {
+    const expected = await askPostgres(postgres, sql);
+    // Where Postgres gives an error no position, any will do.
+    expect.soft(await askFreshet(database.session, sql), sql).toMatchObject(expected);
+    if (!('rows' in expected) || /random\(| FOR (UPDATE|SHARE)/.test(sql)) continue;
+    const view = `CREATE MATERIALIZED VIEW v (${expected.columns.map((_, index) => `c${index}`).join()}) AS ${sql}`;
+    const answer = await askFreshet(database.session, `DROP MATERIALIZED VIEW IF EXISTS v; ${view}; SELECT * FROM v`);
+    expect.soft('rows' in answer ? arranged('', answer.rows) : answer, view).toEqual(arranged('', expected.rows));
+  }
+}, 120_000);

@@ -28,15 +28,20 @@ export function bindAggregateCall(written: Call, site: Site, bind: BindOperand):
   const { name, position, distinct, withinGroup } = written;
   const misuse = (message: string): SqlError => new SqlError(SqlState.WrongObjectType, message, { position });
   refuseNames(written);
-  const operands = [...written.args, ...(withinGroup ? written.orderBy.map(({ value }) => value) : [])].map((arg) => bind(arg, site));
+  const operands = [...written.args, ...(withinGroup ? written.orderBy.map(({ value }) => value) : [])].map((arg) =>
+    bind(arg, site),
+  );
   const fn = at(position, () => resolveAggregate(name, typesOf(operands)));
   if (operands.length === 0 && !written.star) throw misuse(`${name}(*) must be used to call a parameterless aggregate function`);
   if (fn.isOrderedSet && !withinGroup) throw misuse(`WITHIN GROUP is required for ordered-set aggregate ${name}`);
   if (!fn.isOrderedSet && withinGroup) throw misuse(`${name} is not an ordered-set aggregate, so it cannot have WITHIN GROUP`);
   if (withinGroup && written.over) throw notSupported(`OVER for ordered-set aggregate ${name}`, { position });
-  if (withinGroup && written.orderBy.length > 1) throw new SqlError(SqlState.UndefinedFunction, `${name} orders by one value`, { position });
+  if (withinGroup && written.orderBy.length > 1)
+    throw new SqlError(SqlState.UndefinedFunction, `${name} orders by one value`, { position });
   const args = coerceArguments(binder, fn, operands);
-  const orderBy = withinGroup ? [{ ...written.orderBy[0], value: args[args.length - 1] }] : bindOrderedValues(written.orderBy, site, bind);
+  const orderBy = withinGroup
+    ? [{ ...written.orderBy[0], value: args[args.length - 1] }]
+    : bindOrderedValues(written.orderBy, site, bind);
   if (withinGroup) checkComparable(orderBy[0].value.type, 'ordering', written.orderBy[0].value.position);
   if (distinct) {
     args.forEach(({ type }, index) => checkComparable(type, 'equality', operands[index].position));
@@ -45,7 +50,10 @@ export function bindAggregateCall(written: Call, site: Site, bind: BindOperand):
   const condition = written.filter && bind(written.filter, { ...site, clause: 'FILTER' });
   const filter = condition && coerceArgument(binder, condition, BOOL, 'FILTER');
   const isOrdered = orderBy.length > 0 && fn.method.kind === 'collection';
-  return { call: { fn: fn.id, distinct, args, ...(filter && { filter }), ...(isOrdered && { orderBy }) }, type: resultType(fn.returns, args) };
+  return {
+    call: { fn: fn.id, distinct, args, ...(filter && { filter }), ...(isOrdered && { orderBy }) },
+    type: resultType(fn.returns, args),
+  };
 }
 
 function checkOrderedByArguments(written: Call, orderBy: readonly OrderedValue[], args: readonly Expression[]): void {
@@ -57,10 +65,17 @@ function checkOrderedByArguments(written: Call, orderBy: readonly OrderedValue[]
 
 export function bindGrouping({ args, position }: ExprOf<'grouping'>, site: Site, bind: BindOperand): Expression {
   if (args.length > MAX_GROUPING_ARGUMENTS) {
-    throw new SqlError(SqlState.TooManyArguments, `GROUPING must have fewer than ${MAX_GROUPING_ARGUMENTS + 1} arguments`, { position });
+    throw new SqlError(SqlState.TooManyArguments, `GROUPING must have fewer than ${MAX_GROUPING_ARGUMENTS + 1} arguments`, {
+      position,
+    });
   }
   const operands = args.map((arg) => bind(arg, site)).map((operand) => ({ ...operand, value: settle(site.binder, operand) }));
-  return ownerOf(operands.map(({ value }) => value), 'grouping operations', position, site).addMask(operands);
+  return ownerOf(
+    operands.map(({ value }) => value),
+    'grouping operations',
+    position,
+    site,
+  ).addMask(operands);
 }
 
 /** An aggregate belongs to the innermost query whose columns it reads, or else to its own. */

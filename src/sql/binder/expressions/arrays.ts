@@ -30,7 +30,9 @@ export function arrayOf(binder: Binder, items: readonly Operand[], position: Pos
 
 /** Under a cast to the array type `target`, each item is cast by itself. */
 export function bindArray({ args, position }: ExprOf<'array'>, site: Site, bind: BindOperand, target?: DataType): Expression {
-  const items = args.map((arg) => (arg.kind === 'array' ? { value: bindArray(arg, site, bind, target), position: arg.position } : bind(arg, site)));
+  const items = args.map((arg) =>
+    arg.kind === 'array' ? { value: bindArray(arg, site, bind, target), position: arg.position } : bind(arg, site),
+  );
   const element = target && elementTypeOf(target);
   if (!target || !element) return arrayOf(site.binder, items, position);
   const type = items.some(({ value }) => elementTypeOf(value.type)) ? target : element;
@@ -52,11 +54,19 @@ export function bindSubscript({ arg, subscripts, position }: ExprOf<'subscript'>
   if (subscripts.some(({ isSlice }) => isSlice)) {
     const fn = at(position, () => sliceFunction(type.name, subscripts.length));
     // Among slices, a plain subscript is an upper bound.
-    const bounds = subscripts.flatMap(({ isSlice, lower, upper }) => [index(lower, isSlice ? LOWEST_BOUND : 1), index(upper, HIGHEST_BOUND)]);
+    const bounds = subscripts.flatMap(({ isSlice, lower, upper }) => [
+      index(lower, isSlice ? LOWEST_BOUND : 1),
+      index(upper, HIGHEST_BOUND),
+    ]);
     return apply(binder, fn, [container, ...bounds], position);
   }
   const indexes = subscripts.map(({ upper }) => index(upper, 1));
-  const fn = at(position, () => subscriptFunction(type.name, indexes.map(({ value }) => value.type.name)));
+  const fn = at(position, () =>
+    subscriptFunction(
+      type.name,
+      indexes.map(({ value }) => value.type.name),
+    ),
+  );
   return apply(binder, fn, [container, ...indexes], position);
 }
 

@@ -1,14 +1,22 @@
 /** Functions and operators. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
 import type { ScalarFunction, Signature } from '../../functions/function.ts';
-import { isFunctionName, outputFunction, resolveFunction, resolveOperator, resolveTableFunction } from '../../functions/registry.ts';
+import {
+  isFunctionName,
+  outputFunction,
+  resolveFunction,
+  resolveOperator,
+  resolveTableFunction,
+} from '../../functions/registry.ts';
 import type { Call, ExprOf, Position } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { constant, reference } from '../../plan/expressions.ts';
 import { TYPE_NAMES } from '../../types/catalog.ts';
 import type { DataType, TypeName } from '../../types/type.ts';
 import { at, type Binder } from '../binder.ts';
+import { checkSchema } from '../relations.ts';
 import { coerce, nameOfType, resultType, settle, TEXT } from './coerce.ts';
+import { once } from './once.ts';
 import { recordOf } from './records.ts';
 import { AGGREGATE_ARGUMENTS, type BindOperand, type Operand, type Site } from './site.ts';
 
@@ -23,7 +31,11 @@ export function typesOf(operands: readonly Operand[]): TypeName[] {
   return operands.map(({ value }) => value.type.name);
 }
 
-export function coerceArguments(binder: Binder, { parameters }: Pick<Signature, 'parameters'>, operands: readonly Operand[]): Expression[] {
+export function coerceArguments(
+  binder: Binder,
+  { parameters }: Pick<Signature, 'parameters'>,
+  operands: readonly Operand[],
+): Expression[] {
   return operands.map((operand, index) => {
     const name = parameters[Math.min(index, parameters.length - 1)];
     return name === 'any' ? settle(binder, operand) : coerce(binder, operand, { name }, 'assignment');
@@ -55,18 +67,37 @@ export function applyOperator(binder: Binder, operator: string, operands: readon
   );
 }
 
-function applyFunction(binder: Binder, name: string, operands: readonly Operand[], position: Position, names?: Call['names']): Expression {
-  return apply(binder, at(position, () => resolveFunction(name, typesOf(operands), names)), operands, position);
+function applyFunction(
+  binder: Binder,
+  name: string,
+  operands: readonly Operand[],
+  position: Position,
+  names?: Call['names'],
+): Expression {
+  return apply(
+    binder,
+    at(position, () => resolveFunction(name, typesOf(operands), names)),
+    operands,
+    position,
+  );
 }
 
 export function refuseNames({ name, names, position }: Call): void {
   if (names) throw notSupported(`a named argument of ${name}`, { position });
 }
 
-function refuseAggregateClauses({ name, position, star, distinct, withinGroup, orderBy, filter, over }: Call): void {
-  const clauses = { [`${name}(*)`]: star, DISTINCT: distinct, 'WITHIN GROUP': withinGroup, 'ORDER BY': orderBy.length > 0, FILTER: filter, OVER: over };
+export function refuseAggregateClauses({ name, position, star, distinct, withinGroup, orderBy, filter, over }: Call): void {
+  const clauses = {
+    [`${name}(*)`]: star,
+    DISTINCT: distinct,
+    'WITHIN GROUP': withinGroup,
+    'ORDER BY': orderBy.length > 0,
+    FILTER: filter,
+    OVER: over,
+  };
   const written = Object.keys(clauses).find((clause) => clauses[clause]);
-  if (written) throw new SqlError(SqlState.WrongObjectType, `${written} specified, but ${name} is not an aggregate function`, { position });
+  if (written)
+    throw new SqlError(SqlState.WrongObjectType, `${written} specified, but ${name} is not an aggregate function`, { position });
 }
 
 export function bindScalarCall(call: Call, site: Site, bind: BindOperand): Expression {
@@ -85,8 +116,14 @@ export function resolveSetCall(binder: Binder, name: string, operands: readonly 
 }
 
 export function bindSetCall(call: Call, site: Site, bind: BindOperand): SetCall {
+  checkSchema(call, 'pg_catalog');
   refuseNames(call);
-  const bound = resolveSetCall(site.binder, call.name, call.args.map((arg) => bind(arg, site)), call.position);
+  const bound = resolveSetCall(
+    site.binder,
+    call.name,
+    call.args.map((arg) => bind(arg, site)),
+    call.position,
+  );
   refuseAggregateClauses(call);
   return bound;
 }
@@ -113,6 +150,7 @@ function bindSpecialFunction({ name, position }: Call, operands: readonly Operan
     throw notSupported('PROCTIME()', { position, hint: 'For the time of arrival, declare a column as TIMESTAMPTZ DEFAULT now().' });
   }
   if (operands.length === 0) return sessionValue(name, site, position);
+  if (name === 'overlaps' && operands.length === 4) return bindOverlaps(site.binder, operands, position);
   if (operands.length > 1) return undefined;
   if (name === 'pg_typeof') return constant(nameOfType(operands[0].value.type), TEXT);
   // A type's name serves as a cast, as in date(ts).
@@ -120,6 +158,20 @@ function bindSpecialFunction({ name, position }: Call, operands: readonly Operan
   return type && type !== 'unknown' && !isFunctionName(name)
     ? coerce(site.binder, operands[0], { name: type }, 'explicit')
     : undefined;
+}
+
+/** A period is a start, and then an end or a length. */
+function bindOverlaps(binder: Binder, operands: readonly Operand[], position: Position): Expression {
+  return once(binder, [operands[0], operands[2]], (starts) => {
+    const bounds = starts.flatMap((start, index) => {
+      const end = operands[2 * index + 1];
+      return [
+        start,
+        end.value.type.name === 'interval' ? { value: applyOperator(binder, '+', [start, end], position), position } : end,
+      ];
+    });
+    return applyFunction(binder, 'overlaps', bounds, position);
+  });
 }
 
 function sessionValue(name: string, { binder, clause }: Site, position: Position): Expression | undefined {

@@ -124,7 +124,12 @@ export function commonTypeOf(operands: readonly Operand[], construct: string): D
     }
     common = widened;
   }
-  return common === 'unknown' ? TEXT : resultType(common, operands.map(({ value }) => value));
+  return common === 'unknown'
+    ? TEXT
+    : resultType(
+        common,
+        operands.map(({ value }) => value),
+      );
 }
 
 /** A record, or an array of them, that is made from `sources` has their fields, if they agree on those. */
@@ -137,5 +142,7 @@ export function resultType(name: TypeName, sources: readonly Expression[]): Data
 
 export function checkComparable(type: DataType, need: 'equality' | 'ordering', position: Position): void {
   if (isComparable(type)) return;
-  throw new SqlError(SqlState.UndefinedFunction, `could not identify an ${need} operator for type ${nameOfType(type)}`, { position });
+  throw new SqlError(SqlState.UndefinedFunction, `could not identify an ${need} operator for type ${nameOfType(type)}`, {
+    position,
+  });
 }

@@ -29,7 +29,11 @@ export function bindOperator({ operator, left, right, position }: ExprOf<'operat
   return compares ? compareRows(binder, operator, a, b, position) : applyOperator(binder, operator, [...a, ...b], position);
 }
 
-export function bindIsDistinct({ left, right, negated, position }: ExprOf<'isDistinct'>, site: Site, bind: BindOperand): Expression {
+export function bindIsDistinct(
+  { left, right, negated, position }: ExprOf<'isDistinct'>,
+  site: Site,
+  bind: BindOperand,
+): Expression {
   // Against a bare NULL it needs no equality, so it takes any type.
   const other = right.kind === 'null' ? left : left.kind === 'null' ? right : undefined;
   if (other) return negateIf(!negated, isNull(bind(other, site).value));

@@ -138,7 +138,10 @@ function bindCollate({ arg, collation, position }: ExprOf<'collate'>, site: Site
   }
   checkSchema(collation, 'pg_catalog');
   if (COLLATIONS.includes(collation.name)) return value;
-  throw notSupported(`collation "${collation.name}"`, { position, hint: 'Text is always ordered by code point, as under COLLATE "C".' });
+  throw notSupported(`collation "${collation.name}"`, {
+    position,
+    hint: 'Text is always ordered by code point, as under COLLATE "C".',
+  });
 }
 
 /** The first of integer, bigint and numeric that holds it. */

@@ -53,13 +53,22 @@ export function bindOverClause(clause: OverClause, outer: Site, bind: BindOperan
   return { partitionBy, orderBy, frame };
 }
 
-function bindFrame(binder: Binder, frame: FrameClause, orderBy: readonly OrderedValue[], position: Position, bind: BindOperand): Frame {
+function bindFrame(
+  binder: Binder,
+  frame: FrameClause,
+  orderBy: readonly OrderedValue[],
+  position: Position,
+  bind: BindOperand,
+): Frame {
   const { unit, exclude } = frame;
-  if (unit === 'groups' && orderBy.length === 0) throw new SqlError(SqlState.WindowingError, 'GROUPS mode requires an ORDER BY clause', { position });
+  if (unit === 'groups' && orderBy.length === 0)
+    throw new SqlError(SqlState.WindowingError, 'GROUPS mode requires an ORDER BY clause', { position });
   const bound = (edge: FrameEdge, side: 'starting' | 'ending'): FrameBound => {
     if (!('offset' in edge)) return edge;
     if (unit === 'range' && orderBy.length !== 1) {
-      throw new SqlError(SqlState.WindowingError, 'RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column', { position });
+      throw new SqlError(SqlState.WindowingError, 'RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column', {
+        position,
+      });
     }
     const offset = bind(edge.offset, constantSite(binder, unit.toUpperCase()));
     if (unit === 'range') return bindValueBound(binder, edge, offset, orderBy[0], side);
@@ -71,7 +80,10 @@ function bindFrame(binder: Binder, frame: FrameClause, orderBy: readonly Ordered
 }
 
 function offsetValue(binder: Binder, offset: Operand, side: string): Value {
-  const { position, value: { type } } = offset;
+  const {
+    position,
+    value: { type },
+  } = offset;
   const parse = (text: string): Value => parseValue(text, { name: type.name }, binder.context.evaluation);
   if (binder.parameters.hasPlaceholders) return parse('0');
   const value = valueOf(binder, offset);
@@ -87,7 +99,11 @@ function bindValueBound(binder: Binder, edge: OffsetEdge, offset: Operand, order
   const coerced = types && tryCoerce(binder, offset, { name: types.offset }, 'implicit');
   if (!types || !coerced) {
     const pair = `${nameOfType(order.value.type)}${types ? ` and offset type ${nameOfType(offset.value.type)}` : ''}`;
-    throw new SqlError(SqlState.FeatureNotSupported, `RANGE with offset PRECEDING/FOLLOWING is not supported for column type ${pair}`, { position });
+    throw new SqlError(
+      SqlState.FeatureNotSupported,
+      `RANGE with offset PRECEDING/FOLLOWING is not supported for column type ${pair}`,
+      { position },
+    );
   }
   const size = offsetValue(binder, { value: coerced, position }, side);
   const adds = (edge.kind === 'following') !== order.descending;
@@ -97,12 +113,24 @@ function bindValueBound(binder: Binder, edge: OffsetEdge, offset: Operand, order
   const type: DataType = { name: mayOverflow && !widens ? 'numeric' : types.sum };
   const key = coerce(binder, { value: order.value, position }, type, 'implicit');
   const shift = (value: Expression): Expression =>
-    applyOperator(binder, adds ? '+' : '-', [{ value, position }, { value: constant(size, coerced.type), position }], position);
+    applyOperator(
+      binder,
+      adds ? '+' : '-',
+      [
+        { value, position },
+        { value: constant(size, coerced.type), position },
+      ],
+      position,
+    );
   const extreme = type.name === 'int8' && !mayOverflow ? undefined : EXTREMES[type.name]?.[Number(adds)];
   if (extreme === undefined) return { kind: 'value', key, limit: shift(key) };
   const input = binder.column('key', type);
   const sum: Expression = { kind: 'tryCast', arg: key, id: input.id, cast: shift(reference(input)), type };
-  const otherwise: Expression = { kind: 'coalesce', args: [sum, constant(parseValue(extreme, type, binder.context.evaluation), type)], type };
+  const otherwise: Expression = {
+    kind: 'coalesce',
+    args: [sum, constant(parseValue(extreme, type, binder.context.evaluation), type)],
+    type,
+  };
   const branches = [{ when: { kind: 'isNull', arg: key, type: BOOL } as const, result: constant(null, type) }];
   return { kind: 'value', key, limit: { kind: 'case', branches, otherwise, type } };
 }

@@ -19,7 +19,11 @@ export function requireRange(qualifier: readonly string[], position: Position, s
     const range = scope.findRange(qualifier, position);
     if (range) return { range, scope };
   }
-  throw missingRange(qualifier, position, levels.flatMap(({ scope, environment }) => [...scope.ranges, ...(environment?.unreachable ?? [])]));
+  throw missingRange(
+    qualifier,
+    position,
+    levels.flatMap(({ scope, environment }) => [...scope.ranges, ...(environment?.unreachable ?? [])]),
+  );
 }
 
 /** A column at any level outranks a range of the same name. */

@@ -75,16 +75,22 @@ export function expandRow(expr: ExprOf<'star' | 'fields'>, site: Site, bind: Bin
   const { position } = expr;
   const placed = (fields: readonly Field[]): (Field & Operand)[] => fields.map((field) => ({ ...field, position }));
   if (expr.kind === 'fields') return placed(bindFields(expr.arg, site, bind, (type) => `type ${type} is not composite`));
-  if (expr.qualifier.length > 0) return placed(columnsAsFields(requireRange(expr.qualifier, position, site).range.columns, position, site));
-  if (site.scope.ranges.length === 0) throw new SqlError(SqlState.SyntaxError, 'SELECT * with no tables specified is not valid', { position });
+  if (expr.qualifier.length > 0)
+    return placed(columnsAsFields(requireRange(expr.qualifier, position, site).range.columns, position, site));
+  if (site.scope.ranges.length === 0)
+    throw new SqlError(SqlState.SyntaxError, 'SELECT * with no tables specified is not valid', { position });
   return placed(columnsAsFields(site.scope.columns([], position), position, site));
 }
 
 /** Literals and parameters may still be without a type. */
 export function bindRowItems({ args }: ExprOf<'row'>, site: Site, bind: BindOperand): Operand[] {
-  return args.flatMap((arg): Operand[] => (arg.kind === 'star' || arg.kind === 'fields' ? expandRow(arg, site, bind) : [bind(arg, site)]));
+  return args.flatMap((arg): Operand[] =>
+    arg.kind === 'star' || arg.kind === 'fields' ? expandRow(arg, site, bind) : [bind(arg, site)],
+  );
 }
 
 export function bindRow(row: ExprOf<'row'>, site: Site, bind: BindOperand): Expression {
-  return recordOf(bindRowItems(row, site, bind).map((item, index) => ({ name: `f${index + 1}`, value: settle(site.binder, item) })));
+  return recordOf(
+    bindRowItems(row, site, bind).map((item, index) => ({ name: `f${index + 1}`, value: settle(site.binder, item) })),
+  );
 }

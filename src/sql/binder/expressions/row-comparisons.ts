@@ -15,9 +15,16 @@ export function disjunction(args: readonly Expression[]): Expression {
 }
 
 /** Rows of one field may use any operator that gives a boolean. */
-export function compareRows(binder: Binder, operator: string, left: readonly Operand[], right: readonly Operand[], position: Position): Expression {
+export function compareRows(
+  binder: Binder,
+  operator: string,
+  left: readonly Operand[],
+  right: readonly Operand[],
+  position: Position,
+): Expression {
   const testsDistinctness = operator === 'is distinct from' || operator === 'is not distinct from';
-  if (left.length !== right.length) throw new SqlError(SqlState.SyntaxError, 'unequal number of entries in row expressions', { position });
+  if (left.length !== right.length)
+    throw new SqlError(SqlState.SyntaxError, 'unequal number of entries in row expressions', { position });
   if (left.length === 0) {
     if (testsDistinctness) return constant(operator === 'is not distinct from', BOOL);
     throw new SqlError(SqlState.FeatureNotSupported, 'cannot compare rows of zero length', { position });
@@ -35,7 +42,13 @@ export function compareRows(binder: Binder, operator: string, left: readonly Ope
   });
 }
 
-function applyToRows(binder: Binder, operator: string, left: readonly Operand[], right: readonly Operand[], position: Position): Expression {
+function applyToRows(
+  binder: Binder,
+  operator: string,
+  left: readonly Operand[],
+  right: readonly Operand[],
+  position: Position,
+): Expression {
   const tests = left.map((field, index) => applyOperator(binder, operator, [field, right[index]], position));
   const wrong = tests.find(({ type }) => type.name !== 'bool');
   if (wrong) {
@@ -43,5 +56,7 @@ function applyToRows(binder: Binder, operator: string, left: readonly Operand[],
     throw new SqlError(SqlState.DatatypeMismatch, message, { position });
   }
   if (tests.length === 1) return tests[0];
-  throw new SqlError(SqlState.FeatureNotSupported, `could not determine interpretation of row comparison operator ${operator}`, { position });
+  throw new SqlError(SqlState.FeatureNotSupported, `could not determine interpretation of row comparison operator ${operator}`, {
+    position,
+  });
 }

@@ -40,13 +40,19 @@ function gather(binder: Binder, plan: Plan, isOrdered: boolean): Plan {
     sort.columns.filter((key) => key.id === id).map((key) => ({ value: reference(key), ...direction })),
   );
   const input = !sort ? plan : sort.limit === undefined && sort.offset === 0 ? sort.input : sort;
-  const call: AggregateCall = { fn: arrayOfRows(column.type.name).id, args: [reference(column)], distinct: false, ...(orderBy && { orderBy }) };
+  const call: AggregateCall = {
+    fn: arrayOfRows(column.type.name).id,
+    args: [reference(column)],
+    distinct: false,
+    ...(orderBy && { orderBy }),
+  };
   return { kind: 'aggregate', input, keys: [], calls: [call], columns: [binder.column('array', arrayTypeOf(column.type))] };
 }
 
 function checkWidth(plan: Plan, width: number, position: Position): void {
   const { length } = plan.columns;
-  if (length !== width) throw new SqlError(SqlState.SyntaxError, `subquery has too ${length > width ? 'many' : 'few'} columns`, { position });
+  if (length !== width)
+    throw new SqlError(SqlState.SyntaxError, `subquery has too ${length > width ? 'many' : 'few'} columns`, { position });
 }
 
 export function bindQuantifiedQuery(expr: ExprOf<'quantifiedQuery'>, site: Site, bind: BindOperand): Expression {
@@ -63,13 +69,25 @@ export function bindQuantifiedQuery(expr: ExprOf<'quantifiedQuery'>, site: Site,
 }
 
 /** `(a, b) = (SELECT x, y …)`. */
-export function compareWithQuery(operator: string, left: readonly Operand[], query: QueryExpr, position: Position, site: Site): Expression {
+export function compareWithQuery(
+  operator: string,
+  left: readonly Operand[],
+  query: QueryExpr,
+  position: Position,
+  site: Site,
+): Expression {
   const { binder } = site;
   const input = bindNested(query, position, site);
   checkWidth(input, left.length, position);
   const record = recordOf(input.columns.map((column) => ({ name: column.name, value: reference(column) })));
   const value = scalar({ kind: 'project', input, expressions: [record], columns: [binder.column('row', record.type)] });
   return once(binder, [{ value, position }], ([row]) =>
-    compareRows(binder, operator, left, (fieldsOf(row.value) ?? []).map((field) => ({ ...field, position })), position),
+    compareRows(
+      binder,
+      operator,
+      left,
+      (fieldsOf(row.value) ?? []).map((field) => ({ ...field, position })),
+      position,
+    ),
   );
 }

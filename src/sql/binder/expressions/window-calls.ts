@@ -29,7 +29,8 @@ export function isWindowOnlyName(name: string): name is WindowOnlyName {
 
 /** The error for such a function without OVER. */
 export function lacksOver({ name, position, withinGroup }: Call): SqlError {
-  if (withinGroup && name !== 'row_number' && RANKINGS.some((known) => known === name)) return notSupported(`${name} WITHIN GROUP`, { position });
+  if (withinGroup && name !== 'row_number' && RANKINGS.some((known) => known === name))
+    return notSupported(`${name} WITHIN GROUP`, { position });
   return new SqlError(SqlState.WrongObjectType, `window function ${name} requires an OVER clause`, { position });
 }
 
@@ -39,17 +40,21 @@ export function bindWindowCall(written: Call, over: OverClause, site: Site, bind
   const inner: Site = { ...site, clause: WINDOW_ARGUMENTS, windowing: undefined, setCalls: undefined };
   if (!isWindowOnlyName(name) && !isAggregateName(name)) {
     if (!isTableFunctionName(name)) at(position, () => resolveFunction(name, typesOf(written.args.map((arg) => bind(arg, inner)))));
-    throw new SqlError(SqlState.WrongObjectType, `OVER specified, but ${name} is not a window function nor an aggregate function`, { position });
+    throw new SqlError(SqlState.WrongObjectType, `OVER specified, but ${name} is not a window function nor an aggregate function`, {
+      position,
+    });
   }
   if (!windowing) throw misplaced(site, position);
   if (written.distinct) throw notSupported('DISTINCT in a window function', { position });
-  if (written.orderBy.length > 0 && !written.withinGroup) throw notSupported('aggregate ORDER BY in a window function', { position });
+  if (written.orderBy.length > 0 && !written.withinGroup)
+    throw notSupported('aggregate ORDER BY in a window function', { position });
   const { frame, ...partitioning } = bindOverClause(windowing.resolve(over), site, bind);
   if (!isWindowOnlyName(name)) {
     const { call, type } = bindAggregateCall(written, inner, bind);
     return windowing.add(partitioning, { kind: 'aggregate', call, frame }, name, type);
   }
-  if (written.withinGroup) throw new SqlError(SqlState.WrongObjectType, `window function ${name} cannot have WITHIN GROUP`, { position });
+  if (written.withinGroup)
+    throw new SqlError(SqlState.WrongObjectType, `window function ${name} cannot have WITHIN GROUP`, { position });
   if (written.filter) throw notSupported('FILTER in a window function that is not an aggregate', { position });
   refuseNames(written);
   const operands = written.args.map((arg) => bind(arg, inner));
@@ -64,12 +69,18 @@ function misplaced({ clause }: Site, position: number): SqlError {
   if (clause === AGGREGATE_ARGUMENTS) {
     return new SqlError(SqlState.GroupingError, 'aggregate function calls cannot contain window function calls', { position });
   }
-  const message = clause === WINDOW_ARGUMENTS ? 'window function calls cannot be nested' : `window functions are not allowed in ${clause}`;
+  const message =
+    clause === WINDOW_ARGUMENTS ? 'window function calls cannot be nested' : `window functions are not allowed in ${clause}`;
   return new SqlError(SqlState.WindowingError, message, { position });
 }
 
 /** Undefined if the function takes no such arguments. */
-function resolveWindowOnly(binder: Binder, kind: WindowOnlyName, operands: readonly Operand[], frame: Frame): TypedCall | undefined {
+function resolveWindowOnly(
+  binder: Binder,
+  kind: WindowOnlyName,
+  operands: readonly Operand[],
+  frame: Frame,
+): TypedCall | undefined {
   const { length } = operands;
   const count = (index: number): Expression | undefined => {
     const { name } = operands[index].value.type;
@@ -86,7 +97,10 @@ function resolveWindowOnly(binder: Binder, kind: WindowOnlyName, operands: reado
       const values = operands.filter((_, index) => index !== 1);
       const offset = length === 1 ? constant(1, INT4) : length === 2 || length === 3 ? count(1) : undefined;
       if (!offset || !commonType(typesOf(values))) return undefined;
-      const { type, values: [value, fallback = constant(null, type)] } = unify(binder, values, kind);
+      const {
+        type,
+        values: [value, fallback = constant(null, type)],
+      } = unify(binder, values, kind);
       return { call: { kind, args: [value, offset, fallback] }, type };
     }
     case 'first_value':
@@ -98,6 +112,8 @@ function resolveWindowOnly(binder: Binder, kind: WindowOnlyName, operands: reado
       return { call: { kind, args: [...values, ...rest], frame }, type };
     }
     default:
-      return length === 0 ? { call: { kind }, type: kind === 'percent_rank' || kind === 'cume_dist' ? { name: 'float8' } : INT8 } : undefined;
+      return length === 0
+        ? { call: { kind }, type: kind === 'percent_rank' || kind === 'cume_dist' ? { name: 'float8' } : INT8 }
+        : undefined;
   }
 }

@@ -62,17 +62,26 @@ function indexByName(tables: readonly CommonTable[]): Map<string, CommonTable> {
   const byName = new Map<string, CommonTable>();
   for (const table of tables) {
     const { name, position } = table;
-    if (byName.has(name)) throw new SqlError(SqlState.DuplicateAlias, `WITH query name "${name}" specified more than once`, { position });
+    if (byName.has(name))
+      throw new SqlError(SqlState.DuplicateAlias, `WITH query name "${name}" specified more than once`, { position });
     byName.set(name, table);
   }
   return byName;
 }
 
-function defineQuery(table: CommonTable, query: QueryExpr, environment: Environment, namesItself: boolean, readOnce: boolean): ReadTable {
+function defineQuery(
+  table: CommonTable,
+  query: QueryExpr,
+  environment: Environment,
+  namesItself: boolean,
+  readOnce: boolean,
+): ReadTable {
   const { binder, depth: base } = environment;
   const { deepest } = binder;
   binder.deepest = base;
-  const bound = namesItself ? bindRecursive(table, query, environment, withCommonTables) : environment.bindQuery(query, environment).plan;
+  const bound = namesItself
+    ? bindRecursive(table, query, environment, withCommonTables)
+    : environment.bindQuery(query, environment).plan;
   const height = binder.deepest - base;
   binder.deepest = deepest;
   const read = chooseReading(binder, renameOutputs(bound, table, 'WITH query', table.position), table.notMaterialized || readOnce);
@@ -86,7 +95,9 @@ function defineQuery(table: CommonTable, query: QueryExpr, environment: Environm
 function chooseReading(binder: Binder, plan: Plan, preferInline: boolean): (name: Name) => Plan {
   const nodes = nodesOf(plan);
   const isRandom = nodes.some((node) => expressionsOf(node).some(isVolatile));
-  const feedsBack = nodes.some((node) => node.kind === 'feedback' && !nodes.some((own) => own.kind === 'recursive' && own.id === node.id));
+  const feedsBack = nodes.some(
+    (node) => node.kind === 'feedback' && !nodes.some((own) => own.kind === 'recursive' && own.id === node.id),
+  );
   if (!feedsBack && outerReferencesOf(plan).size === 0 && (isRandom || !preferInline)) {
     const id = binder.nextId();
     return () => ({ kind: 'shared', id, input: plan, columns: plan.columns.map(({ name, type }) => binder.column(name, type)) });
@@ -99,11 +110,19 @@ function chooseReading(binder: Binder, plan: Plan, preferInline: boolean): (name
   };
 }
 
-function defineWrite(table: CommonTable, statement: Statement, environment: Environment, isTop: boolean, namesItself: boolean): ReadTable {
+function defineWrite(
+  table: CommonTable,
+  statement: Statement,
+  environment: Environment,
+  isTop: boolean,
+  namesItself: boolean,
+): ReadTable {
   const { bindWrite } = environment.binder;
   const { name, position } = table;
   if (namesItself) {
-    throw new SqlError(SqlState.InvalidRecursion, `recursive query "${name}" must not contain data-modifying statements`, { position });
+    throw new SqlError(SqlState.InvalidRecursion, `recursive query "${name}" must not contain data-modifying statements`, {
+      position,
+    });
   }
   if (!isTop) {
     const message = 'WITH clause containing a data-modifying statement must be at the top level';
@@ -113,6 +132,8 @@ function defineWrite(table: CommonTable, statement: Statement, environment: Envi
   const scan = bindWrite(statement, environment);
   return (use) => {
     if (scan) return renameOutputs(scan(), table, 'WITH query', position);
-    throw new SqlError(SqlState.FeatureNotSupported, `WITH query "${name}" does not have a RETURNING clause`, { position: use.position });
+    throw new SqlError(SqlState.FeatureNotSupported, `WITH query "${name}" does not have a RETURNING clause`, {
+      position: use.position,
+    });
   };
 }

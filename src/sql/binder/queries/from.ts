@@ -59,7 +59,9 @@ function bindLeaf(item: FromItemOf<Exclude<FromItem['kind'], 'join'>>, before: r
       return scanRelation(binder, checkReadable(requireRelation(catalog, item.relation), item.position));
     }
     case 'subquery': {
-      const around = item.lateral ? { ...environment, outer: lateral('FROM clause of their own query level') } : outOfReach(before, environment);
+      const around = item.lateral
+        ? { ...environment, outer: lateral('FROM clause of their own query level') }
+        : outOfReach(before, environment);
       const { plan } = environment.bindQuery(item.query, around);
       return { plan, range: { columns: plan.columns } };
     }

@@ -53,9 +53,19 @@ export function aggregateSets(
     const keys = whole.keys.filter((_, index) => isKept(index));
     const expressions = [
       ...whole.columns.map((column, index) => (isKept(index) ? reference(column) : constant(null, column.type))),
-      ...masks.map((mask) => constant(mask.keys.reduce((bits, key) => bits * 2 + Number(!set.includes(key)), 0), mask.column.type)),
+      ...masks.map((mask) =>
+        constant(
+          mask.keys.reduce((bits, key) => bits * 2 + Number(!set.includes(key)), 0),
+          mask.column.type,
+        ),
+      ),
     ];
-    return { kind: 'project', input: { ...whole, input, keys, columns: whole.columns.filter((_, i) => isKept(i)) }, expressions, columns };
+    return {
+      kind: 'project',
+      input: { ...whole, input, keys, columns: whole.columns.filter((_, i) => isKept(i)) },
+      expressions,
+      columns,
+    };
   };
   const { input } = whole;
   if (sets.length === 1) return branch(sets[0], input);
@@ -66,6 +76,7 @@ export function aggregateSets(
   // Each branch is renumbered over a stand-in, so that the input itself is not copied.
   const id = binder.nextId();
   const standIn: Plan = { kind: 'values', rows: [], columns: input.columns };
-  const share = (node: Plan): Plan | undefined => (node.kind === 'values' ? { kind: 'shared', id, input, columns: node.columns } : undefined);
+  const share = (node: Plan): Plan | undefined =>
+    node.kind === 'values' ? { kind: 'shared', id, input, columns: node.columns } : undefined;
   return { kind: 'union', inputs: sets.map((set) => rewriteUpwards(fresh(branch(set, standIn)), share)), columns };
 }

@@ -1,8 +1,15 @@
 import { SqlError, SqlState } from '../../errors.ts';
+import { aggregateById } from '../../functions/registry.ts';
 import type { Position } from '../../parser/ast.ts';
 import type { ColumnId, Expression } from '../../plan/expression.ts';
 import {
-  type ColumnReference, mapOperands, outerReferencesOf, readsAny, reference, sameExpression, substituteOuter,
+  type ColumnReference,
+  mapOperands,
+  outerReferencesOf,
+  readsAny,
+  reference,
+  sameExpression,
+  substituteOuter,
 } from '../../plan/expressions.ts';
 import type { Aggregate, AggregateCall, Plan, PlanColumn } from '../../plan/plan.ts';
 import type { DataType } from '../../types/type.ts';
@@ -91,6 +98,9 @@ export class Grouping {
 
   /** To be called after every `regroup`, which may add keys. */
   aggregate(ungrouped: Plan): Plan {
+    // The direct arguments of an ordered-set aggregate must be the same throughout a group.
+    for (const { call } of this.calls)
+      if (aggregateById(call.fn).isOrderedSet) for (const arg of call.args.slice(0, -1)) this.regroup(arg);
     const rows = this.setCalls.apply(ungrouped, 'early');
     const written = this.keys.map(({ value }) => value);
     const keyColumns = this.keys.map(({ column }) => column);
@@ -145,5 +155,7 @@ export class Grouping {
 
 function sameCall(a: AggregateCall, b: AggregateCall): boolean {
   const sameFilter = a.filter && b.filter ? sameExpression(a.filter, b.filter) : a.filter === b.filter;
-  return a.fn === b.fn && a.distinct === b.distinct && sameExpressions(a.args, b.args) && sameFilter && sameOrder(a.orderBy, b.orderBy);
+  return (
+    a.fn === b.fn && a.distinct === b.distinct && sameExpressions(a.args, b.args) && sameFilter && sameOrder(a.orderBy, b.orderBy)
+  );
 }

@@ -27,7 +27,9 @@ export function bindJoin(item: JoinItem, leftSide: Source, rightSide: Source, en
   const scope = scopeOfBoth(left, right);
   if (type === 'right' || type === 'full') checkIndependent(binder, left, right, position);
   const condition = on && bindCondition(on, { binder, scope, clause: 'JOIN conditions', environment }, 'JOIN/ON');
-  const joined = using ? joinUsing(binder, item, using, left, right) : { plan: join(type, left.plan, right.plan, condition), scope };
+  const joined = using
+    ? joinUsing(binder, item, using, left, right)
+    : { plan: join(type, left.plan, right.plan, condition), scope };
   if (!alias) return joined;
   const columns = renameColumns(joined.scope.columns([], position), alias, 'join expression', position);
   // They lose their names, but their primary keys still count for GROUP BY.
@@ -71,7 +73,10 @@ function markPresence(source: Source, { binder, rowNames }: Environment): Source
     name !== undefined && !presence && !isScalar && (rowNames?.().has(name) ?? true);
   if (!source.scope.ranges.some(needsMark)) return source;
   const { plan, columns } = extend(binder, source.plan, [{ name: 'present', value: constant(true, BOOL) }]);
-  return { plan, scope: new Scope(source.scope.ranges.map((range) => (needsMark(range) ? { ...range, presence: columns[0] } : range))) };
+  return {
+    plan,
+    scope: new Scope(source.scope.ranges.map((range) => (needsMark(range) ? { ...range, presence: columns[0] } : range))),
+  };
 }
 
 /** USING and NATURAL: each common column appears once, and before the others. */
@@ -85,7 +90,11 @@ function joinUsing(binder: Binder, item: JoinItem, using: readonly string[] | 'n
       throw new SqlError(SqlState.DuplicateColumn, `column name "${name}" appears more than once in USING clause`);
     }
     const [a, b] = sides.map((column) => ({ value: reference(column), position }));
-    return { name, value: mergedValue(type, unify(binder, [a, b], 'JOIN/USING').values), test: compare(binder, '=', a, b, position) };
+    return {
+      name,
+      test: compare(binder, '=', a, b, position),
+      value: mergedValue(type, unify(binder, [a, b], 'JOIN/USING').values),
+    };
   });
   const condition = pairs.length > 0 ? conjunction(pairs.map(({ test }) => test)) : undefined;
   const { plan, columns: merged } = extend(binder, join(type, left.plan, right.plan, condition), pairs);

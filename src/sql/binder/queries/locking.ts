@@ -36,9 +36,11 @@ export function lockRows(binder: Binder, clause: LockingClause, plan: Plan, scop
 }
 
 function lockedItem(binder: Binder, strength: string, { schema, name, position }: QualifiedName, scope: Scope): Plan {
-  if (schema !== undefined) throw new SqlError(SqlState.SyntaxError, `${strength} must specify unqualified relation names`, { position });
+  if (schema !== undefined)
+    throw new SqlError(SqlState.SyntaxError, `${strength} must specify unqualified relation names`, { position });
   const range = scope.findRange([name], position);
-  if (!range) throw new SqlError(SqlState.UndefinedTable, `relation "${name}" in ${strength} clause not found in FROM clause`, { position });
+  if (!range)
+    throw new SqlError(SqlState.UndefinedTable, `relation "${name}" in ${strength} clause not found in FROM clause`, { position });
   const { plan, isFunction } = range;
   if (plan && !isFunction && binder.origins.get(plan) !== 'WITH') return plan;
   const what = isFunction ? 'a function' : plan ? 'a WITH query' : 'a join';
@@ -46,7 +48,8 @@ function lockedItem(binder: Binder, strength: string, { schema, name, position }
 }
 
 function lockTable(binder: Binder, { strength, noWait }: LockingClause, scan: Scan, isPadded: boolean): void {
-  if (isPadded) throw new SqlError(SqlState.FeatureNotSupported, `${strength} cannot be applied to the nullable side of an outer join`);
+  if (isPadded)
+    throw new SqlError(SqlState.FeatureNotSupported, `${strength} cannot be applied to the nullable side of an outer join`);
   const relation = binder.context.catalog.get(scan.relation);
   if (relation && relation.kind !== 'table') {
     throw new SqlError(SqlState.WrongObjectType, `cannot lock rows in ${KIND_NAMES[relation.kind]} "${relation.name}"`);

@@ -1,14 +1,14 @@
 /** ORDER BY, DISTINCT ON, LIMIT and OFFSET. */
-import { SqlError, SqlState } from '../../errors.ts';
+import { notSupported, SqlError, SqlState } from '../../errors.ts';
 import { type Expr, type QueryExpr, type SelectBody, startOf } from '../../parser/ast.ts';
 import type { OrderKey } from '../../plan/command.ts';
-import { sameExpression } from '../../plan/expressions.ts';
+import { referencesOf, sameExpression, someNode } from '../../plan/expressions.ts';
 import type { Plan, SortKey } from '../../plan/plan.ts';
-import type { Binder } from '../binder.ts';
-import { checkComparable, INT8, settle } from '../expressions/coerce.ts';
+import { checkComparable, coerceArgument, INT8, settle } from '../expressions/coerce.ts';
 import { columnNameOf } from '../expressions/column-name.ts';
-import { bindConstant, bindOperand } from '../expressions/expression.ts';
-import type { Site } from '../expressions/site.ts';
+import { valueOf } from '../expressions/constants.ts';
+import { bindOperand } from '../expressions/expression.ts';
+import { rowLevel, type Site } from '../expressions/site.ts';
 import { findOutput, type Output } from './select-list.ts';
 
 /** Keys are indexes into the outputs. Those that are not selected become `hidden` outputs, after the others. */
@@ -41,7 +41,11 @@ export function bindOrdering(query: QueryExpr, body: SelectBody, visible: readon
     checkComparable(outputs[index].value.type, clause === 'ORDER BY' ? 'ordering' : 'equality', startOf(key));
     return index;
   };
-  const order = query.orderBy.map(({ value, descending, nullsFirst }) => ({ column: indexOf(value, 'ORDER BY'), descending, nullsFirst }));
+  const order = query.orderBy.map(({ value, descending, nullsFirst }) => ({
+    column: indexOf(value, 'ORDER BY'),
+    descending,
+    nullsFirst,
+  }));
   const distinctOn = body.distinctOn?.map((key) => indexOf(key, 'DISTINCT ON'));
   if (body.distinctOn && distinctOn) checkDistinctOn(body.distinctOn, distinctOn, order);
   return { order, distinctOn, hidden: outputs.slice(visible.length) };
@@ -63,14 +67,30 @@ function sortKeys({ columns }: Plan, order: readonly OrderKey[]): SortKey[] {
 
 export function firstOfEach(input: Plan, distinctOn: readonly number[], order: readonly OrderKey[]): Plan {
   const { columns } = input;
-  const keys = sortKeys(input, order.filter(({ column }) => !distinctOn.includes(column)));
-  return { kind: 'sort', input, keys, offset: 0, limit: 1, partitionBy: [...new Set(distinctOn)].map((key) => columns[key].id), columns };
+  const keys = sortKeys(
+    input,
+    order.filter(({ column }) => !distinctOn.includes(column)),
+  );
+  return {
+    kind: 'sort',
+    input,
+    keys,
+    offset: 0,
+    limit: 1,
+    partitionBy: [...new Set(distinctOn)].map((key) => columns[key].id),
+    columns,
+  };
 }
 
 /** What sorts and cuts the rows, if anything must. */
-export function bindSort(binder: Binder, query: QueryExpr, order: readonly OrderKey[], keepsOrder: boolean): ((input: Plan) => Plan) | undefined {
-  const offset = bindCount(binder, query.offset, 'OFFSET') ?? 0;
-  const limit = bindCount(binder, query.limit, 'LIMIT');
+export function bindSort(
+  site: Site,
+  query: QueryExpr,
+  order: readonly OrderKey[],
+  keepsOrder: boolean,
+): ((input: Plan) => Plan) | undefined {
+  const offset = bindCount(site, query.offset, 'OFFSET') ?? 0;
+  const limit = bindCount(site, query.limit, 'LIMIT');
   if (query.withTies && query.limit?.kind === 'null') {
     throw new SqlError(SqlState.InvalidRowCountInLimitClause, 'row count cannot be null in FETCH FIRST ... WITH TIES clause');
   }
@@ -79,11 +99,21 @@ export function bindSort(binder: Binder, query: QueryExpr, order: readonly Order
   return (input) => ({ kind: 'sort', input, keys: sortKeys(input, order), offset, ...cut, columns: input.columns });
 }
 
-function bindCount(binder: Binder, expr: Expr | undefined, clause: 'LIMIT' | 'OFFSET'): number | undefined {
+function bindCount(site: Site, expr: Expr | undefined, clause: 'LIMIT' | 'OFFSET'): number | undefined {
   if (!expr) return undefined;
-  const value = bindConstant(binder, expr, INT8, clause);
+  const position = startOf(expr);
+  const count = coerceArgument(site.binder, bindOperand(expr, rowLevel(site, clause)), INT8, clause);
+  const own = referencesOf([count]).find(({ id }) => site.scope.rangeOf(id));
+  if (own) {
+    const message = `argument of ${clause} must not contain variables`;
+    throw new SqlError(SqlState.InvalidColumnReference, message, { position: site.binder.referencePositions.get(own) });
+  }
+  if (referencesOf([count]).length > 0 || someNode(count, ({ kind }) => kind === 'subquery')) {
+    throw notSupported(`a subquery or an outer column in ${clause}`, { position, hint: 'Filter on row_number() instead.' });
+  }
+  const value = valueOf(site.binder, { value: count, position });
   if (value === null) return undefined;
   if (Number(value) >= 0) return Math.min(Number(value), Number.MAX_SAFE_INTEGER);
   const code = clause === 'LIMIT' ? SqlState.InvalidRowCountInLimitClause : SqlState.InvalidRowCountInResultOffsetClause;
-  throw new SqlError(code, `${clause} must not be negative`, { position: startOf(expr) });
+  throw new SqlError(code, `${clause} must not be negative`, { position });
 }

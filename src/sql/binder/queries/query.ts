@@ -41,6 +41,11 @@ function bindBody(query: QueryExpr, environment: Environment, wanted: Demand): B
 
 /** Applies the query's ORDER BY and LIMIT. */
 function selectAll(plan: Plan, position: number, query: QueryExpr, environment: Environment, wanted: Demand): BoundQuery {
-  const body: SelectBody = { kind: 'select', distinct: false, from: [], items: [{ value: { kind: 'star', qualifier: [], position } }] };
+  const body: SelectBody = {
+    kind: 'select',
+    distinct: false,
+    from: [],
+    items: [{ value: { kind: 'star', qualifier: [], position } }],
+  };
   return bindSelect({ plan, scope: new Scope([{ columns: plan.columns }]) }, body, query, environment, wanted);
 }

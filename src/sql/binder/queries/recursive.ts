@@ -19,14 +19,23 @@ export function bindRecursive(table: CommonTable, query: QueryExpr, outer: Envir
     });
     return outer.bindQuery(query, refusing).plan;
   }
-  const clause = query.orderBy.length > 0 ? 'ORDER BY' : query.offset ? 'OFFSET' : query.limit ? 'LIMIT' : query.locking?.[0].strength;
-  if (clause) throw notSupported(`${clause} in a recursive query`, { position: (query.orderBy.at(0)?.value ?? query.offset ?? query.limit)?.position });
+  const clause =
+    query.orderBy.length > 0 ? 'ORDER BY' : query.offset ? 'OFFSET' : query.limit ? 'LIMIT' : query.locking?.[0].strength;
+  if (clause)
+    throw notSupported(`${clause} in a recursive query`, {
+      position: (query.orderBy.at(0)?.value ?? query.offset ?? query.limit)?.position,
+    });
   const refusing = meaning(table, outer, (position) => {
     throw misplaced(table, 'within its non-recursive term', position);
   });
   // A table of the query's own WITH hides the one being defined.
   const isHidden = query.with.some(({ name }) => name === table.name);
-  return withTables(query.with, refusing, (inner) => (isHidden ? bindSetOperation(body, inner).plan : bindUnion(table, body, inner)), query);
+  return withTables(
+    query.with,
+    refusing,
+    (inner) => (isHidden ? bindSetOperation(body, inner).plan : bindUnion(table, body, inner)),
+    query,
+  );
 }
 
 /** An environment in which the table's own name means what `read` gives. */

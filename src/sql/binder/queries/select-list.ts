@@ -21,10 +21,18 @@ export function bindSelectList(items: readonly SelectItem[], site: Site): Output
   const outputs: Output[] = [];
   for (const { value, alias } of items) {
     if (value.kind === 'star' || value.kind === 'fields') outputs.push(...expandRow(value, site, bindOperand));
-    else outputs.push({ ...bindOperand(value, site), name: alias ?? columnNameOf(value) });
+    else outputs.push(bindOutput(value, alias, site));
     checkWidth(outputs.length, value.position);
   }
   return outputs;
+}
+
+function bindOutput(expr: Expr, alias: string | undefined, site: Site): Output {
+  const operand = bindOperand(expr, site);
+  // Only the plan knows the name of a subquery's column if it was selected as `*`.
+  const { value } = operand;
+  const isScalarQuery = expr.kind === 'subquery' && value.kind === 'subquery' && value.form === 'scalar';
+  return { ...operand, name: alias ?? (isScalarQuery ? value.plan.columns[0].name : columnNameOf(expr)) };
 }
 
 export function checkWidth(width: number, position: number): void {

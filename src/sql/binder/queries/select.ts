@@ -41,7 +41,13 @@ export interface BoundQuery {
  */
 export type Demand = readonly DataType[] | 'open' | 'ordered';
 
-export function bindSelect(source: Source, body: SelectBody, query: QueryExpr, environment: Environment, wanted: Demand): BoundQuery {
+export function bindSelect(
+  source: Source,
+  body: SelectBody,
+  query: QueryExpr,
+  environment: Environment,
+  wanted: Demand,
+): BoundQuery {
   const { binder } = environment;
   const { scope } = source;
   const setCalls = new SetCalls(binder);
@@ -58,12 +64,13 @@ export function bindSelect(source: Source, body: SelectBody, query: QueryExpr, e
   grouping.sets = expandSets(body.groupBy ?? [], body.distinctSets ?? false, (key) => {
     if (grouping.window?.isKey(key)) return undefined;
     const { value, name, position } = bindGroupKey(key, visible, { ...rowSite, clause: 'GROUP BY', setCalls });
-    if (readsAny(value, windowing.columns)) throw new SqlError(SqlState.WindowingError, 'window functions are not allowed in GROUP BY', { position });
+    if (readsAny(value, windowing.columns))
+      throw new SqlError(SqlState.WindowingError, 'window functions are not allowed in GROUP BY', { position });
     checkComparable(value.type, 'equality', startOf(key));
     return grouping.addKey(value, name, position);
   });
   if (body.distinct) for (const { value, position } of visible) checkComparable(value.type, 'equality', position);
-  const sort = bindSort(binder, query, order, binder.mode === 'bounded' || wanted === 'ordered');
+  const sort = bindSort(site, query, order, binder.mode === 'bounded' || wanted === 'ordered');
   for (const clause of windowing.named.values()) bindOverClause(clause, site, bindOperand);
 
   let plan = filter(source.plan, where);
@@ -76,7 +83,11 @@ export function bindSelect(source: Source, body: SelectBody, query: QueryExpr, e
     setCalls.regroup(regroup);
     plan = filter(grouping.aggregate(plan), having);
   }
-  plan = project(binder, setCalls.apply(windowing.apply(plan), 'late'), sort || distinctOn ? outputs : outputs.slice(0, visible.length));
+  plan = project(
+    binder,
+    setCalls.apply(windowing.apply(plan), 'late'),
+    sort || distinctOn ? outputs : outputs.slice(0, visible.length),
+  );
   if (body.distinct) plan = distinctRows(binder, plan);
   if (distinctOn) plan = firstOfEach(plan, distinctOn, order);
   if (sort) plan = sort(plan);
@@ -92,7 +103,9 @@ export function bindSelect(source: Source, body: SelectBody, query: QueryExpr, e
 function typeOutput(binder: Binder, output: Output, wanted: Demand, index: number): Expression {
   if (output.value.type.name !== 'unknown') return output.value;
   if (wanted === 'open') return { ...output.value, type: TEXT };
-  return wanted !== 'ordered' && index < wanted.length ? coerce(binder, output, wanted[index], 'assignment') : settle(binder, output);
+  return wanted !== 'ordered' && index < wanted.length
+    ? coerce(binder, output, wanted[index], 'assignment')
+    : settle(binder, output);
 }
 
 function bindGroupWindow(binder: Binder, scope: Scope, items: readonly GroupItem[] = []): GroupWindow | undefined {

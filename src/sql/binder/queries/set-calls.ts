@@ -55,7 +55,14 @@ export class SetCalls {
     return levels.reduce((input, level): Plan => {
       const peers = entries.filter((entry) => entry.level === level);
       const columns = [...input.columns, ...peers.flatMap((entry) => entry.columns)];
-      return { kind: 'unnest', input, calls: peers.map(({ fn, args }) => ({ fn, args })), ordinality: false, outer: false, columns };
+      return {
+        kind: 'unnest',
+        input,
+        calls: peers.map(({ fn, args }) => ({ fn, args })),
+        ordinality: false,
+        outer: false,
+        columns,
+      };
     }, rows);
   }
 

@@ -23,7 +23,10 @@ interface Arm {
 }
 
 export function armOf({ plan, positions, untyped }: Omit<BoundQuery, 'order'>): Arm {
-  return { plan, operands: plan.columns.map((column, i) => ({ value: untyped?.[i] ?? reference(column), position: positions[i] })) };
+  return {
+    plan,
+    operands: plan.columns.map((column, i) => ({ value: untyped?.[i] ?? reference(column), position: positions[i] })),
+  };
 }
 
 export function bindSetOperation({ first, steps }: SetBody, environment: Environment): Omit<BoundQuery, 'order'> {
@@ -36,7 +39,11 @@ export function bindSetOperation({ first, steps }: SetBody, environment: Environ
   let distinct = false;
   let { depth } = environment;
   const merged = (): Plan => {
-    const union = unionOf(binder, arms.map(({ plan }) => plan), types);
+    const union = unionOf(
+      binder,
+      arms.map(({ plan }) => plan),
+      types,
+    );
     return distinct ? distinctRows(binder, union) : union;
   };
   for (const step of steps) {
@@ -44,7 +51,10 @@ export function bindSetOperation({ first, steps }: SetBody, environment: Environ
     if (arms.length > 1 && (!isUnion || (step.all && distinct))) arms = [armOf({ plan: merged(), positions })];
     if (arms.length === 1) binder.reachDepth(++depth);
     const right = armOf(bindQuery(step.query, environment, 'open'));
-    const left = { ...arms[0], operands: arms[0].operands.map((operand, i) => ({ ...operand, value: { ...operand.value, type: types[i] } })) };
+    const left = {
+      ...arms[0],
+      operands: arms[0].operands.map((operand, i) => ({ ...operand, value: { ...operand.value, type: types[i] } })),
+    };
     const common = commonTypes(left, right, step.operator, !isUnion || !step.all);
     const converted = (arm: Arm): Arm => armOf({ plan: convert(binder, arm, common), positions });
     if (common.some(({ name }, index) => name !== types[index].name)) arms = arms.map(converted);
@@ -72,7 +82,10 @@ export function commonTypes(left: Arm, right: Arm, operator: string, compares: b
 
 export function convert(binder: Binder, { plan, operands }: Arm, types: readonly DataType[]): Plan {
   if (operands.every(({ value }, index) => value.type.name === types[index].name)) return plan;
-  const outputs = plan.columns.map(({ name }, index) => ({ name, value: coerce(binder, operands[index], types[index], 'implicit') }));
+  const outputs = plan.columns.map(({ name }, index) => ({
+    name,
+    value: coerce(binder, operands[index], types[index], 'implicit'),
+  }));
   return project(binder, plan, outputs);
 }
 
@@ -89,7 +102,13 @@ export function distinctRows(binder: Binder, input: Plan): Plan {
 }
 
 /** Counts the copies of each row on either side, and gives as many as the operation leaves. */
-function subtractOrIntersect(binder: Binder, { operator, all }: SetStep, left: Plan, right: Plan, types: readonly DataType[]): Plan {
+function subtractOrIntersect(
+  binder: Binder,
+  { operator, all }: SetStep,
+  left: Plan,
+  right: Plan,
+  types: readonly DataType[],
+): Plan {
   // Postgres lets no recursion read itself through these sides.
   if (operator !== 'UNION' && all) binder.origins.set(left, operator);
   if (operator !== 'UNION' && (all || operator === 'EXCEPT')) binder.origins.set(right, operator);
@@ -103,12 +122,23 @@ function subtractOrIntersect(binder: Binder, { operator, all }: SetStep, left: P
   const counted: Plan = { kind: 'aggregate', input, keys: columns.map(reference), calls, columns: [...columns, ...counts] };
 
   const [inLeft, inRight] = counts.map(reference);
-  const versusZero = (count: Expression, test: '=' | '>'): Expression =>
-    ({ kind: 'compare', operator: test, left: count, right: constant(0, INT8), type: BOOL });
-  if (!all) return select(filter(counted, [versusZero(inLeft, '>'), versusZero(inRight, operator === 'EXCEPT' ? '=' : '>')]), columns);
+  const versusZero = (count: Expression, test: '=' | '>'): Expression => ({
+    kind: 'compare',
+    operator: test,
+    left: count,
+    right: constant(0, INT8),
+    type: BOOL,
+  });
+  if (!all)
+    return select(filter(counted, [versusZero(inLeft, '>'), versusZero(inRight, operator === 'EXCEPT' ? '=' : '>')]), columns);
   const copies: Expression =
     operator === 'EXCEPT'
-      ? applyOperator(binder, '-', [inLeft, inRight].map((value) => ({ value, position: 1 })), 1)
+      ? applyOperator(
+          binder,
+          '-',
+          [inLeft, inRight].map((value) => ({ value, position: 1 })),
+          1,
+        )
       : { kind: 'least', args: [inLeft, inRight], type: INT8 };
   const series = { fn: resolveTableFunction('generate_series', ['int8', 'int8']).id, args: [constant(1, INT8), copies] };
   const repeated = [...counted.columns, binder.column('copy', INT8)];

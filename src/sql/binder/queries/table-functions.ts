@@ -1,53 +1,90 @@
 /** Ordinary functions in FROM. Their arguments may read the items to their left. */
-import { notSupported } from '../../errors.ts';
-import { isTableFunctionName } from '../../functions/registry.ts';
-import type { Call, Expr, FromItemOf } from '../../parser/ast.ts';
+import { notSupported, SqlError, SqlState } from '../../errors.ts';
+import { isRecordFunctionName, isTableFunctionName, recordFunction } from '../../functions/registry.ts';
+import type { Call, Expr, FromCall, FromItemOf } from '../../parser/ast.ts';
 import { constant } from '../../plan/expressions.ts';
-import type { Plan, PlanColumn } from '../../plan/plan.ts';
+import type { Plan } from '../../plan/plan.ts';
 import { elementTypeOf } from '../../types/catalog.ts';
+import type { Binder } from '../binder.ts';
 import { arrayOf } from '../expressions/arrays.ts';
-import { bindSetCall, resolveSetCall, type SetCall } from '../expressions/calls.ts';
-import { INT8, settle } from '../expressions/coerce.ts';
+import { bindSetCall, refuseAggregateClauses, refuseNames, resolveSetCall, type SetCall } from '../expressions/calls.ts';
+import { bindType, coerceArgument, INT8, settle } from '../expressions/coerce.ts';
 import { columnNameOf } from '../expressions/column-name.ts';
 import { bindOperand } from '../expressions/expression.ts';
 import type { Site } from '../expressions/site.ts';
+import { checkDistinctColumns } from '../relations.ts';
 import type { Range } from '../scope.ts';
 import { extend, ONE_ROW } from './source.ts';
 
 export function bindTableFunction(item: FromItemOf<'function'>, site: Site): { plan: Plan; range: Range } {
-  const { binder } = site;
-  const { ordinality } = item;
   const calls = item.calls.flatMap(splitUnnest);
-  const name = columnNameOf(calls[0]);
   // The one column of a lone function takes its alias.
-  const columnName = (call: Expr): string => (calls.length === 1 ? item.alias?.name : undefined) ?? columnNameOf(call);
-  const rangeOver = (plan: Plan): { plan: Plan; range: Range } =>
-    ({ plan, range: { name, columns: plan.columns, isScalar: plan.columns.length === 1, isFunction: true } });
-  if (calls.length === 1 && !returnsSet(calls[0])) {
-    const value = { name: columnName(calls[0]), value: settle(binder, bindOperand(calls[0], site)) };
-    return rangeOver(extend(binder, ONE_ROW, ordinality ? [value, { name: 'ordinality', value: constant(1, INT8) }] : [value]).plan);
-  }
-  const bound = calls.map((call) => (returnsSet(call) ? bindSetCall(call, site, bindOperand) : bindAsOneRow(call, site)));
-  const columns: PlanColumn[] = bound.flatMap((call, index) =>
-    call.columns.map((column) => binder.column(column.name ?? columnName(calls[index]), column.type)),
-  );
-  if (ordinality) columns.push(binder.column('ordinality', INT8));
-  return rangeOver({ kind: 'unnest', input: ONE_ROW, calls: bound.map(({ fn, args }) => ({ fn, args })), ordinality, outer: false, columns });
+  const names = calls.map(({ value }) => (calls.length === 1 ? item.alias?.name : undefined) ?? columnNameOf(value));
+  const sets = calls.map((call) => bindSet(call, site));
+  const plan =
+    calls.length === 1 && !sets[0]
+      ? oneRow(calls[0].value, names[0], item.ordinality, site)
+      : unnest(
+          site.binder,
+          sets.map((set, index) => set ?? bindAsOneRow(calls[index].value, site)),
+          names,
+          item.ordinality,
+        );
+  const isScalar = plan.columns.length === 1 && !calls[0].definitions;
+  return { plan, range: { name: columnNameOf(calls[0].value), columns: plan.columns, isScalar, isFunction: true } };
 }
 
-function returnsSet(expr: Expr): expr is Call {
-  return expr.kind === 'call' && isTableFunctionName(expr.name);
+function oneRow(expr: Expr, name: string, ordinality: boolean, site: Site): Plan {
+  const values = [{ name, value: settle(site.binder, bindOperand(expr, site)) }];
+  if (ordinality) values.push({ name: 'ordinality', value: constant(1, INT8) });
+  return extend(site.binder, ONE_ROW, values).plan;
+}
+
+function unnest(binder: Binder, sets: readonly SetCall[], names: readonly string[], ordinality: boolean): Plan {
+  const columns = sets.flatMap((set, index) => set.columns.map(({ name = names[index], type }) => binder.column(name, type)));
+  if (ordinality) columns.push(binder.column('ordinality', INT8));
+  return { kind: 'unnest', input: ONE_ROW, calls: sets.map(({ fn, args }) => ({ fn, args })), ordinality, outer: false, columns };
+}
+
+/** Undefined for an expression that gives one value. */
+function bindSet({ value, definitions }: FromCall, site: Site): SetCall | undefined {
+  if (value.kind === 'call' && isRecordFunctionName(value.name)) return bindRecords(value, definitions, site);
+  if (definitions) {
+    const message = 'a column definition list is only allowed for functions returning "record"';
+    throw new SqlError(SqlState.SyntaxError, message, { position: definitions[0].position });
+  }
+  return value.kind === 'call' && isTableFunctionName(value.name) ? bindSetCall(value, site, bindOperand) : undefined;
+}
+
+function bindRecords(call: Call, definitions: FromCall['definitions'], site: Site): SetCall {
+  const { name, position } = call;
+  if (call.args.length !== 1) throw new SqlError(SqlState.UndefinedFunction, `function ${name} takes one argument`, { position });
+  if (!definitions) {
+    throw new SqlError(SqlState.SyntaxError, 'a column definition list is required for functions returning "record"', { position });
+  }
+  refuseNames(call);
+  refuseAggregateClauses(call);
+  checkDistinctColumns(definitions);
+  const columns = definitions.map((column) => ({ name: column.name, type: bindType(column.type) }));
+  const type = { name: name.startsWith('jsonb') ? 'jsonb' : 'json' } as const;
+  return {
+    fn: recordFunction(name, columns).id,
+    args: [coerceArgument(site.binder, bindOperand(call.args[0], site), type, name)],
+    columns,
+  };
 }
 
 /** `unnest(a, b)` is `ROWS FROM (unnest(a), unnest(b))`. */
-function splitUnnest(expr: Expr): Expr[] {
-  if (expr.kind !== 'call' || expr.name !== 'unnest' || expr.args.length < 2) return [expr];
-  return expr.args.map((arg) => ({ ...expr, args: [arg] }));
+function splitUnnest(call: FromCall): FromCall[] {
+  const { value } = call;
+  if (value.kind !== 'call' || value.name !== 'unnest' || value.args.length < 2) return [call];
+  return value.args.map((arg) => ({ ...call, value: { ...value, args: [arg] } }));
 }
 
 function bindAsOneRow(expr: Expr, site: Site): SetCall {
   const operand = bindOperand(expr, site);
   const { position } = operand;
-  if (elementTypeOf(operand.value.type)) throw notSupported('a function that returns an array, beside others in ROWS FROM', { position });
+  if (elementTypeOf(operand.value.type))
+    throw notSupported('a function that returns an array, beside others in ROWS FROM', { position });
   return resolveSetCall(site.binder, 'unnest', [{ value: arrayOf(site.binder, [operand], position), position }], position);
 }

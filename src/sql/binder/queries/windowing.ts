@@ -28,7 +28,8 @@ export class Windowing {
   constructor(binder: Binder, definitions: SelectBody['windows'] = []) {
     this.binder = binder;
     for (const { name, clause } of definitions) {
-      if (this.named.has(name)) throw new SqlError(SqlState.WindowingError, `window "${name}" is already defined`, { position: clause.position });
+      if (this.named.has(name))
+        throw new SqlError(SqlState.WindowingError, `window "${name}" is already defined`, { position: clause.position });
       this.named.set(name, this.resolve(clause));
     }
   }
@@ -46,7 +47,8 @@ export class Windowing {
     if (!base.copies) return known;
     const invalid = (message: string): SqlError => new SqlError(SqlState.WindowingError, message, { position });
     if (clause.partitionBy.length > 0) throw invalid(`cannot override PARTITION BY clause of window "${base.name}"`);
-    if (clause.orderBy.length > 0 && known.orderBy.length > 0) throw invalid(`cannot override ORDER BY clause of window "${base.name}"`);
+    if (clause.orderBy.length > 0 && known.orderBy.length > 0)
+      throw invalid(`cannot override ORDER BY clause of window "${base.name}"`);
     if (known.frame) throw invalid(`cannot copy window "${base.name}" because it has a frame clause`);
     return { partitionBy: known.partitionBy, orderBy: [...known.orderBy, ...clause.orderBy], frame: clause.frame, position };
   }
@@ -74,12 +76,20 @@ export class Windowing {
   apply(rows: Plan): Plan {
     return this.groups.reduce((below, { partitionBy, orderBy, calls, columns }): Plan => {
       const values = [...partitionBy, ...orderBy.map(({ value }) => value)];
-      const { plan: input, columns: keys } = extend(this.binder, below, values.map((value, i) => ({ name: `key${i + 1}`, value })));
+      const { plan: input, columns: keys } = extend(
+        this.binder,
+        below,
+        values.map((value, i) => ({ name: `key${i + 1}`, value })),
+      );
       return {
         kind: 'over',
         input,
         partitionBy: [...new Set(keys.slice(0, partitionBy.length).map(({ id }) => id))],
-        orderBy: orderBy.map(({ descending, nullsFirst }, i) => ({ column: keys[partitionBy.length + i].id, descending, nullsFirst })),
+        orderBy: orderBy.map(({ descending, nullsFirst }, i) => ({
+          column: keys[partitionBy.length + i].id,
+          descending,
+          nullsFirst,
+        })),
         calls,
         columns: [...input.columns, ...columns],
       };

@@ -6,7 +6,17 @@ import type { Reader } from './reader.ts';
 
 type ReadExpr = (reader: Reader, node: Node | undefined) => Expr;
 
-const CALL_FIELDS = ['funcname', 'args', 'agg_star', 'agg_distinct', 'agg_filter', 'agg_order', 'agg_within_group', 'over', 'funcformat'];
+const CALL_FIELDS = [
+  'funcname',
+  'args',
+  'agg_star',
+  'agg_distinct',
+  'agg_filter',
+  'agg_order',
+  'agg_within_group',
+  'over',
+  'funcformat',
+];
 
 /** The bits of Postgres's `frameOptions`. Each bit of a frame's end is the next after that of its start. */
 const FRAME = {
@@ -78,7 +88,11 @@ export function readOverClause(reader: Reader, node: WindowDef, read: ReadExpr):
   };
 }
 
-function readFrame(reader: Reader, { frameOptions = 0, startOffset, endOffset }: WindowDef, read: ReadExpr): FrameClause | undefined {
+function readFrame(
+  reader: Reader,
+  { frameOptions = 0, startOffset, endOffset }: WindowDef,
+  read: ReadExpr,
+): FrameClause | undefined {
   const has = (bit: number): boolean => (frameOptions & bit) !== 0;
   if (!has(FRAME.written)) return undefined;
   const edge = (shift: number, offset: Node | undefined): FrameEdge => {
@@ -90,6 +104,12 @@ function readFrame(reader: Reader, { frameOptions = 0, startOffset, endOffset }:
     unit: has(FRAME.rows) ? 'rows' : has(FRAME.groups) ? 'groups' : 'range',
     start: edge(0, startOffset),
     end: edge(1, endOffset),
-    exclude: has(FRAME.excludeCurrentRow) ? 'currentRow' : has(FRAME.excludeGroup) ? 'group' : has(FRAME.excludeTies) ? 'ties' : 'none',
+    exclude: has(FRAME.excludeCurrentRow)
+      ? 'currentRow'
+      : has(FRAME.excludeGroup)
+        ? 'group'
+        : has(FRAME.excludeTies)
+          ? 'ties'
+          : 'none',
   };
 }

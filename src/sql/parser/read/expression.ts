@@ -1,6 +1,4 @@
-import type {
-  A_Const, A_Expr, A_Indirection, BoolExpr, CaseExpr, ColumnRef, Node, SubLink, TypeCast, TypeName,
-} from 'libpg-query';
+import type { A_Const, A_Expr, A_Indirection, BoolExpr, CaseExpr, ColumnRef, Node, SubLink, TypeCast, TypeName } from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
 import type { Expr, Position, TypeReference } from '../ast.ts';
 import { readCall } from './call.ts';
@@ -119,7 +117,14 @@ function readOperator(reader: Reader, node: A_Expr): Expr {
     case 'AEXPR_OP_ANY':
     case 'AEXPR_OP_ALL': {
       const quantifier = kind === 'AEXPR_OP_ANY' ? 'any' : 'all';
-      return { kind: 'quantifiedArray', quantifier, operator, left: readExpr(reader, lexpr), array: readExpr(reader, rexpr), position };
+      return {
+        kind: 'quantifiedArray',
+        quantifier,
+        operator,
+        left: readExpr(reader, lexpr),
+        array: readExpr(reader, rexpr),
+        position,
+      };
     }
     case 'AEXPR_DISTINCT':
     case 'AEXPR_NOT_DISTINCT': {

@@ -10,7 +10,6 @@ const FEATURES = new Map(
     CurrentOfExpr: 'WHERE CURRENT OF',
     DefineStmt: 'this kind of CREATE',
     IndexStmt: 'CREATE INDEX',
-    NamedArgExpr: 'a named argument',
     RangeTableSample: 'TABLESAMPLE',
     RefreshMatViewStmt: 'REFRESH MATERIALIZED VIEW',
     RenameStmt: 'ALTER … RENAME',

@@ -1,6 +1,16 @@
 import type { Alias as AliasNode, JoinExpr, Node, SelectStmt, WithClause } from 'libpg-query';
 import type {
-  Alias, CommonTable, Expr, FromItem, GroupItem, LockingClause, QueryExpr, SelectBody, SelectItem, SetBody, SetStep,
+  Alias,
+  CommonTable,
+  Expr,
+  FromItem,
+  GroupItem,
+  LockingClause,
+  QueryExpr,
+  SelectBody,
+  SelectItem,
+  SetBody,
+  SetStep,
 } from '../ast.ts';
 import type { QueryStatement } from '../statement-ast.ts';
 import { readOrderBy, readOverClause } from './call.ts';
@@ -12,11 +22,28 @@ import { readTableFunction } from './table-function.ts';
 const SET_FIELDS = ['op', 'all', 'larg', 'rarg', 'limitOption'];
 const QUERY_FIELDS = [
   ...SET_FIELDS,
-  'withClause', 'distinctClause', 'targetList', 'fromClause', 'whereClause', 'groupClause', 'groupDistinct', 'havingClause',
-  'windowClause', 'valuesLists', 'sortClause', 'limitCount', 'limitOffset', 'lockingClause',
+  'withClause',
+  'distinctClause',
+  'targetList',
+  'fromClause',
+  'whereClause',
+  'groupClause',
+  'groupDistinct',
+  'havingClause',
+  'windowClause',
+  'valuesLists',
+  'sortClause',
+  'limitCount',
+  'limitOffset',
+  'lockingClause',
 ];
 
-const SET_OPERATORS = { SETOP_NONE: undefined, SETOP_UNION: 'UNION', SETOP_INTERSECT: 'INTERSECT', SETOP_EXCEPT: 'EXCEPT' } as const;
+const SET_OPERATORS = {
+  SETOP_NONE: undefined,
+  SETOP_UNION: 'UNION',
+  SETOP_INTERSECT: 'INTERSECT',
+  SETOP_EXCEPT: 'EXCEPT',
+} as const;
 const JOIN_TYPES: Readonly<Record<string, 'left' | 'right' | 'full' | undefined>> = {
   JOIN_LEFT: 'left',
   JOIN_RIGHT: 'right',

@@ -1,23 +1,43 @@
 /** Functions in FROM: ordinary ones, the windows, LATE_ROWS and VIEW_ERRORS. */
 import type { FuncCall, Node, RangeFunction } from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Expr, FromItem, Position, WindowFunctionName, WindowInput } from '../ast.ts';
+import type { Expr, FromCall, FromItem, Position, WindowFunctionName, WindowInput } from '../ast.ts';
 import { isWindowFunction, OFFSET_ARGUMENT, PARTITION_ARGUMENT, WINDOW_LENGTHS } from '../window-functions.ts';
-import { readExpr, readOptionalExpr } from './expression.ts';
+import { readExpr, readOptionalExpr, readType } from './expression.ts';
 import { asRelationName } from './fragment.ts';
 import type { Reader } from './reader.ts';
 
 export function readTableFunction(reader: Reader, range: RangeFunction): FromItem {
-  const nodes = (range.functions ?? []).map((entry) => {
-    const [node, definitions] = reader.list(entry);
-    if (definitions && 'List' in definitions) throw reader.refuse('a column definition list', definitions);
-    return node;
-  });
-  const own = nodes.length === 1 && 'FuncCall' in nodes[0] ? readOwnFunction(reader, range, nodes[0].FuncCall) : undefined;
+  const entries = (range.functions ?? []).map((entry) => reader.list(entry));
+  const [[first]] = entries;
+  const own = entries.length === 1 && 'FuncCall' in first ? readOwnFunction(reader, range, first.FuncCall) : undefined;
   if (own) return own;
-  reader.allow(range, ['functions', 'alias', 'lateral', 'ordinality', 'is_rowsfrom']);
-  const calls = nodes.map((node) => readExpr(reader, node));
-  return { kind: 'function', calls, ordinality: range.ordinality ?? false, position: calls[0].position };
+  reader.allow(range, ['functions', 'alias', 'lateral', 'ordinality', 'is_rowsfrom', 'coldeflist']);
+  const { coldeflist, ordinality = false } = range;
+  if (coldeflist && (ordinality || entries.length > 1 || 'List' in entries[0][1])) {
+    const hint = "Put each function's column definition list inside ROWS FROM().";
+    throw new SqlError(SqlState.SyntaxError, 'a column definition list is not allowed here', {
+      position: reader.positionWithin(coldeflist),
+      hint,
+    });
+  }
+  const calls = entries.map(([node, list]) => ({
+    value: readExpr(reader, node),
+    definitions: readDefinitions(reader, 'List' in list ? list.List.items : coldeflist),
+  }));
+  return { kind: 'function', calls, ordinality, position: calls[0].value.position };
+}
+
+function readDefinitions(reader: Reader, nodes: readonly Node[] | undefined): FromCall['definitions'] {
+  return nodes?.map((node) => {
+    if (!('ColumnDef' in node)) throw reader.unknown(node);
+    reader.allow(node.ColumnDef, ['colname', 'typeName', 'is_local']);
+    return {
+      name: node.ColumnDef.colname ?? '',
+      position: reader.position(node.ColumnDef),
+      type: readType(reader, node.ColumnDef.typeName),
+    };
+  });
 }
 
 function readOwnFunction(reader: Reader, range: RangeFunction, call: FuncCall): FromItem | undefined {
@@ -86,7 +106,12 @@ function wrongArguments(name: WindowFunctionName, problem: string, position: Pos
 
 function readWindowInput(reader: Reader, node: Node): WindowInput {
   if ('SubLink' in node && node.SubLink.subLinkType === 'EXPR_SUBLINK') {
-    return { kind: 'subquery', position: reader.position(node.SubLink), query: reader.subquery(node.SubLink.subselect), lateral: false };
+    return {
+      kind: 'subquery',
+      position: reader.position(node.SubLink),
+      query: reader.subquery(node.SubLink.subselect),
+      lateral: false,
+    };
   }
   const expr = readExpr(reader, node);
   if (expr.kind !== 'column') {

@@ -1,8 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { SqlError } from '../../sql/errors.ts';
 import type { Over } from '../../sql/plan/plan.ts';
 import { compareExactly, compareRowsExactly } from '../../sql/types/compare.ts';
 import type { Datum, Row, Value } from '../../sql/types/value.ts';
-import type { ValueState } from '../../storage/state/state-space.ts';
 import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { ChangeSet } from '../batch/change-set.ts';
@@ -13,12 +13,18 @@ import type { Evaluator } from './over/evaluator.ts';
 import { type Computed, type OverRows, StoredPartition } from './over/stored-partition.ts';
 import { WindowCalls } from './over/window-calls.ts';
 import { Ranking } from './ranking/ranking.ts';
+import { Turns } from './ranking/turns.ts';
 
 const ROWS_PER_SLICE = BATCH_ROWS / 8;
 
 function isSame(a: Datum | readonly Datum[], b: Datum | readonly Datum[]): boolean {
   if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item: Datum, i) => isSame(item, b[i] as Datum));
   return typeof a === typeof b && !Array.isArray(a) && !Array.isArray(b) && compareExactly(a as Value, b as Value) === 0;
+}
+
+/** Whether its input is the first rows in its own order, whose ties it must then break alike. */
+function followsTopN({ input, orderBy }: Over): boolean {
+  return input.kind === 'sort' && isDeepStrictEqual(input.keys, orderBy);
 }
 
 function compute(evaluators: readonly Evaluator[], index: number): Computed {
@@ -45,7 +51,8 @@ class ContinuousOver implements Operator, Receiver {
   readonly #ranking: Ranking;
   readonly #rows: OverRows;
   /** Only for an append-only input. */
-  readonly #arrivals: ValueState<number> | undefined;
+  readonly #turns: Turns | undefined;
+  readonly #followsTopN: boolean;
   readonly #changed: ChangedSpans;
   readonly #emitter: Emitter;
   #staged = new ChangeSet();
@@ -55,20 +62,22 @@ class ContinuousOver implements Operator, Receiver {
     this.#context = context;
     this.#width = node.input.columns.length;
     this.#calls = new WindowCalls(node, context);
-    this.#ranking = new Ranking(node.input.columns, node.partitionBy, node.orderBy, facts.appendOnly ? facts : undefined);
+    this.#ranking = new Ranking(node.input.columns, node.partitionBy, node.orderBy);
     this.#rows = state.orderedMap(0, this.#ranking.compare);
-    this.#arrivals = facts.appendOnly ? state.value<number>(1, 0) : undefined;
+    this.#turns = facts.appendOnly ? new Turns(node.input.columns, node.orderBy, context, 1) : undefined;
+    this.#followsTopN = followsTopN(node);
     this.#changed = new ChangedSpans(this.#ranking);
     this.#emitter = new Emitter(context, node.columns);
   }
 
   push(batch: Batch): void {
-    const arrived = this.#arrivals?.get();
-    this.#calls.widen(batch, (row, i) => {
-      if (arrived === undefined) this.#staged.add(row, batch.weight(i));
-      else this.#insert(row.with(-1, arrived + i));
+    const turnOf = this.#turns?.take(batch.length);
+    const givenTurns = this.#followsTopN ? batch.sequence?.indexes.values() : undefined;
+    this.#calls.widen(batch, (key, i) => {
+      key[this.#width] = turnOf?.(i) ?? givenTurns?.[i] ?? 0;
+      if (turnOf) this.#insert(key);
+      else this.#staged.add(key, batch.weight(i));
     });
-    this.#arrivals?.set((arrived ?? 0) + batch.length);
     if (this.#staged.size >= 4 * BATCH_ROWS) this.#applyStaged();
     if (!this.#changed.makeRoom()) this.finishStep();
   }

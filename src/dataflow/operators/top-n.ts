@@ -2,7 +2,6 @@ import type { Sort } from '../../sql/plan/plan.ts';
 import type { Row } from '../../sql/types/value.ts';
 import type { MapState } from '../../storage/state/keyed-state.ts';
 import type { OrderedMap } from '../../storage/state/ordered-map.ts';
-import type { ValueState } from '../../storage/state/state-space.ts';
 import type { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { ChangeSet } from '../batch/change-set.ts';
@@ -11,11 +10,14 @@ import { Emitter } from './emitter.ts';
 import type { Operator, OperatorContext, OperatorKind, Receiver } from './operator.ts';
 import { type Cut, emptyCut, Prefix } from './ranking/prefix.ts';
 import { Ranking } from './ranking/ranking.ts';
+import { Turns } from './ranking/turns.ts';
 
 type Change = readonly [key: Row, weight: number];
 
 /**
  * Keeps ORDER BY … LIMIT … OFFSET current in each partition, as the difference of two prefixes.
+ * Where ties go by arrival, each row leaves with its turn for a sequence, so that an `Over` can number the rows in this order.
+ *
  * State: every input row, or for an append-only input only those up to the limit; and two cuts for each partition with rows.
  */
 class TopN implements Operator, Receiver {
@@ -24,7 +26,7 @@ class TopN implements Operator, Receiver {
   readonly #rows: OrderedMap<number>;
   readonly #cuts: MapState<[kept: Cut, skipped: Cut]>;
   /** Absent if ties go by value. */
-  readonly #arrivals: ValueState<number> | undefined;
+  readonly #turns: Turns | undefined;
   readonly #kept: Prefix;
   readonly #skipped: Prefix;
   readonly #emitter: Emitter;
@@ -37,13 +39,12 @@ class TopN implements Operator, Receiver {
   constructor(node: Sort, context: OperatorContext) {
     const { state, inputFacts: [facts] } = context;
     const { offset, limit = Infinity, withTies = false, partitionBy } = node;
-    const byArrival = facts.appendOnly && partitionBy !== undefined;
-    this.#ranking = new Ranking(node.columns, partitionBy ?? [], node.keys, byArrival ? facts : undefined);
+    this.#ranking = new Ranking(node.columns, partitionBy ?? [], node.keys);
     this.#rows = state.orderedMap(0, this.#ranking.compare);
     this.#cuts = state.map(1);
-    this.#arrivals = byArrival ? state.value<number>(2, 0) : undefined;
-    this.#kept = new Prefix(this.#rows, offset + limit, withTies, (key, weight) => this.#changes.add(key.slice(0, -1), weight));
-    this.#skipped = new Prefix(this.#rows, offset, false, (key, weight) => this.#changes.add(key.slice(0, -1), -weight));
+    this.#turns = facts.appendOnly && partitionBy ? new Turns(node.columns, node.keys, context, 2) : undefined;
+    this.#kept = new Prefix(this.#rows, offset + limit, withTies, (key, weight) => this.#changes.add(key, weight));
+    this.#skipped = new Prefix(this.#rows, offset, false, (key, weight) => this.#changes.add(key, -weight));
     this.#emitter = new Emitter(context, node.columns);
     this.#isAppendOnly = facts.appendOnly;
     this.#isEmpty = limit === 0;
@@ -54,12 +55,11 @@ class TopN implements Operator, Receiver {
     if (this.#isEmpty) return;
     const { partitionColumns } = this.#ranking;
     const staging = new Staging<Change[]>(() => []);
-    const arrived = this.#arrivals?.get();
+    const turnOf = this.#turns?.take(batch.length);
     for (const [i, key] of batch.rows().entries()) {
-      key.push(arrived === undefined ? 0 : arrived + i);
+      key.push(turnOf ? turnOf(i) : 0);
       staging.findBy(key, partitionColumns).push([key, batch.weight(i)]);
     }
-    this.#arrivals?.set((arrived ?? 0) + batch.length);
     for (const { key, item: changes } of staging.take()) this.#apply(key, changes);
     if (this.#changes.size > 8 * BATCH_ROWS) this.finishStep();
   }
@@ -67,7 +67,10 @@ class TopN implements Operator, Receiver {
   advance(): void {}
 
   finishStep(): void {
-    for (const [row, weight] of this.#changes) this.#emitter.emit(row, weight);
+    for (const [key, weight] of this.#changes) {
+      if (this.#turns) this.#emitter.setSequence(0, key.at(-1) as number);
+      this.#emitter.emit(key, weight);
+    }
     this.#emitter.flush();
     this.#changes = new ChangeSet();
   }
@@ -79,7 +82,7 @@ class TopN implements Operator, Receiver {
     if (changes.length === 0) return;
     const [kept, skipped] = stored ? stored.map((cut): Cut => [...cut]) : [emptyCut(), emptyCut()];
     for (const [key, weight] of changes) {
-      const copies = (this.#arrivals ? 0 : (rows.get(key) ?? 0)) + weight;
+      const copies = (this.#turns ? 0 : (rows.get(key) ?? 0)) + weight;
       if (copies === 0) rows.delete(key);
       else rows.set(key, copies);
       this.#kept.changed(kept, key, weight, copies);

@@ -3,8 +3,9 @@ import type { Expression } from '../../../sql/plan/expression.ts';
 import { operandsOf } from '../../../sql/plan/expressions.ts';
 import type { Frame, FrameBound } from '../../../sql/plan/plan.ts';
 import { addIntegers } from '../../../sql/types/integer.ts';
-import { Decimal, type Integer, Interval, type Value } from '../../../sql/types/value.ts';
+import { Decimal, Interval, type Value } from '../../../sql/types/value.ts';
 import { compareBy } from '../row-order.ts';
+import { isTime } from '../windows/horizon.ts';
 import type { Place } from './evaluator.ts';
 import type { Partition } from './partition.ts';
 
@@ -45,7 +46,14 @@ function slackOf(limit: Expression): number {
 }
 
 const isNotANumber = (value: Value): boolean => Number.isNaN(value instanceof Decimal ? value.unscaled : value);
+const moved = (time: Value, by: number): Value => (isTime(time) ? addIntegers(time, by) : time);
 const steady = (at: Edge): FrameEdge => ({ at, earliest: at, latest: at });
+
+/** Infinity less infinity is NaN, and then PostgreSQL takes every number, but no NaN, to be in range. */
+function limitFor(value: Value, ownKey: Value, limit: Value): Value {
+  if (!isNotANumber(limit) || isNotANumber(ownKey)) return limit;
+  return value === null || isNotANumber(value) ? ownKey : value;
+}
 
 /** `past` is 0 for the start of a frame and 1 for its end. */
 export function edgeOf(bound: FrameBound, past: 0 | 1, unit: Frame['unit'], key: OrderKey, place: Place): (partition: Partition) => FrameEdge {
@@ -60,10 +68,7 @@ export function edgeOf(bound: FrameBound, past: 0 | 1, unit: Frame['unit'], key:
     const row = partition.at(index);
     const value = partition.at(other)[keyColumn];
     const limit = row[limitColumn];
-    // Infinity less infinity: PostgreSQL takes every number to be in range.
-    if (isNotANumber(limit) && !isNotANumber(row[keyColumn]) && value !== null && !isNotANumber(value)) return past === 1;
-    const isShifted = shift !== 0 && (Number.isFinite(limit) || typeof limit === 'bigint');
-    const order = compareBy(key, value, isShifted ? addIntegers(limit as Integer, shift) : limit);
+    const order = compareBy(key, value, shift === 0 ? limitFor(value, row[keyColumn], limit) : moved(limit, shift));
     return past ? order <= 0 : order < 0;
   });
   return (partition) => {

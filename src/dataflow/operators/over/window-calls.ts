@@ -53,20 +53,22 @@ export class WindowCalls {
   constructor(node: Over, context: OperatorContext) {
     const { columns } = node.input;
     const values = columns.map(({ id, type }): Expression => ({ kind: 'column', id, type }));
+    const args: Expression[] = [];
     const place: Place = (expression) => {
       if (expression.kind === 'column') return indexOfColumn(columns, expression.id);
-      const known = expression.kind === 'constant' ? values.findIndex((value) => sameExpression(value, expression)) : -1;
-      return known >= 0 ? known : values.push(expression) - 1;
+      const known = expression.kind === 'constant' ? args.findIndex((value) => sameExpression(value, expression)) : -1;
+      return columns.length + 1 + (known >= 0 ? known : args.push(expression) - 1);
     };
     const framer = framerOf(placeKeys(node.orderBy, columns), place);
     this.#context = context;
     this.#inputColumns = columns;
     this.#functions = node.calls.map((call, index) => functionOf(call, index, place, framer, context.evaluation));
     const loop = new RowLoop(columns, context.evaluation);
-    this.#widen = loop.compile({ before: '', body: `argument([${[...values.map((value) => loop.writer.write(value)), 0].join()}], i);` });
+    const write = (expressions: Expression[]): string[] => expressions.map((expression) => loop.writer.write(expression));
+    this.#widen = loop.compile({ before: '', body: `argument([${[...write(values), 0, ...write(args), 0].join()}], i);` });
   }
 
-  /** Shows each widened row to `take`; its last value is 0, for the taker to use. A row that fails is reported and left out. */
+  /** Shows each widened row to `take`, as a key of a `Ranking` with 0 for its turn and copy. A row that fails is reported and left out. */
   widen(batch: Batch, take: Take): void {
     reportFailures(this.#context, this.#widen(batch, take), batch, this.#inputColumns);
   }

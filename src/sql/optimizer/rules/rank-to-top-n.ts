@@ -1,19 +1,21 @@
 import type { ColumnId, Expression } from '../../plan/expression.ts';
 import { conjunctsOf, plainColumn } from '../../plan/expressions.ts';
 import { definitionsOf, filter, indexOfColumn } from '../../plan/nodes.ts';
-import type { Over, Plan, Sort } from '../../plan/plan.ts';
+import type { Over, Plan, PlanMode, Sort } from '../../plan/plan.ts';
+import type { RuleContext } from '../rule.ts';
 
 /**
  * Filter(rank <= n, Over(x)) => Over(Sort(limit n of each partition, x)), so that only those are ranked.
  *
- * It is not optional: on a stream it decides that ties go by the rows' values, as they do ad hoc, not by their arrival.
+ * It is not optional: it decides which columns break ties. In a continuous plan the sort always has a `partitionBy`, even an
+ * empty one, so that on a stream its ties go by arrival, as the ranking's do.
  */
-export function rankToTopN(node: Plan): Plan | undefined {
+export function rankToTopN(node: Plan, { mode }: RuleContext): Plan | undefined {
   if (node.kind !== 'filter') return undefined;
   const conjuncts = conjunctsOf(node.predicate);
   for (const conjunct of conjuncts) {
     const bound = upperBound(conjunct);
-    const input = bound && limited(node.input, bound.column, bound.limit);
+    const input = bound && limited(node.input, bound.column, bound.limit, mode);
     if (input)
       return filter(
         input,
@@ -38,20 +40,20 @@ function upperBound(conjunct: Expression): { column: ColumnId; limit: number; is
   return { column, limit: Math.max(1, highest), isExact: operator === '=' ? highest === 1 : highest >= 1 };
 }
 
-function limited(node: Plan, column: ColumnId, limit: number): Plan | undefined {
-  if (node.kind === 'over') return limitedOver(node, column, limit);
+function limited(node: Plan, column: ColumnId, limit: number, mode: PlanMode): Plan | undefined {
+  if (node.kind === 'over') return limitedOver(node, column, limit, mode);
   if (node.kind !== 'project' && node.kind !== 'filter') return undefined;
   const definition = node.kind === 'project' ? definitionsOf(node).get(column) : undefined;
   const source = definition ? plainColumn(definition) : column;
-  const input = source === undefined ? undefined : limited(node.input, source, limit);
+  const input = source === undefined ? undefined : limited(node.input, source, limit, mode);
   return input && { ...node, input };
 }
 
-function limitedOver(over: Over, column: ColumnId, limit: number): Plan | undefined {
+function limitedOver(over: Over, column: ColumnId, limit: number, mode: PlanMode): Plan | undefined {
   const { input, calls, orderBy, partitionBy } = over;
   const ranking = calls[indexOfColumn(over, column) - input.columns.length]?.kind;
   const looksOnlyBack = calls.every(({ kind }) => kind === 'row_number' || kind === 'rank' || kind === 'dense_rank');
   if ((ranking !== 'row_number' && ranking !== 'rank') || !looksOnlyBack || orderBy.length === 0) return undefined;
   const top: Sort = { kind: 'sort', input, keys: orderBy, offset: 0, limit, withTies: ranking === 'rank', columns: input.columns };
-  return { ...over, input: partitionBy.length > 0 ? { ...top, partitionBy } : top };
+  return { ...over, input: partitionBy.length > 0 || mode === 'continuous' ? { ...top, partitionBy } : top };
 }

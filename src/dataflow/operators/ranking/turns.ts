@@ -1,0 +1,23 @@
+import type { PlanColumn, SortKey } from '../../../sql/plan/plan.ts';
+import type { ValueState } from '../../../storage/state/state-space.ts';
+import { indexOfColumn } from '../../codegen/row-loop.ts';
+import type { OperatorContext } from '../operator.ts';
+
+/** Numbers the rows of an append-only input to break ties: the earlier arrival first, but the later under event time DESC. */
+export class Turns {
+  readonly #arrived: ValueState<number>;
+  readonly #step: number;
+
+  constructor(columns: readonly PlanColumn[], keys: readonly SortKey[], context: OperatorContext, slot: number) {
+    const first = keys.at(0);
+    this.#arrived = context.state.value<number>(slot, 0);
+    this.#step = first?.descending && context.inputFacts[0].eventTime.includes(indexOfColumn(columns, first.column)) ? -1 : 1;
+  }
+
+  /** Gives the turn of each of the next `count` rows. */
+  take(count: number): (row: number) => number {
+    const first = this.#arrived.get() + 1;
+    this.#arrived.set(this.#arrived.get() + count);
+    return (row) => this.#step * (first + row);
+  }
+}

@@ -93,13 +93,12 @@ export class Checkpointer {
     return manifest;
   }
 
-  async #freeDisk({ position, relations }: Manifest): Promise<void> {
-    const definitions = relations.map(({ definition }) => definition);
-    for (const _ of this.#dataflow.store.collectGarbage(new Set([SYSTEM_OWNER, ...definitions.map(({ id }) => id)]))) {
+  async #freeDisk({ position, running }: Manifest): Promise<void> {
+    for (const _ of this.#dataflow.store.collectGarbage(new Set([SYSTEM_OWNER, ...running.map(({ id }) => id)]))) {
       if (this.#isClosed) return;
       await pause();
     }
-    const streams = definitions.filter(({ kind }) => kind === 'stream').map(({ id }) => id);
+    const streams = running.filter(({ kind }) => kind === 'stream').map(({ id }) => id);
     for (let more = true; more && !this.#isClosed; ) more = await this.#log.write({ kind: 'trim', position, streams });
   }
 }

@@ -1,5 +1,5 @@
+import type { CatalogChange } from '../sql/plan/catalog.ts';
 import type { Integer } from '../sql/types/value.ts';
-import type { CatalogChange } from '../storage/catalog.ts';
 import { decode, encode } from '../storage/codec.ts';
 import type { LogCommit, LogPart, LogReader } from '../storage/log/log.ts';
 import type { Batch } from './batch/batch.ts';
@@ -16,6 +16,10 @@ export interface CommitRecord {
   /** The clock when it was sequenced, in microseconds. A replay sees this reading, never its own. */
   readonly clock: number;
   readonly catalog?: CatalogChange;
+  /** With `catalog`: no id up to this one may be given out again. */
+  readonly lastId?: number;
+  /** How far it has drawn from the counters of identity columns. */
+  readonly draws?: readonly (readonly [counter: number, count: number])[];
   readonly receipt?: Receipt;
 }
 

@@ -1,10 +1,10 @@
 import { type SqlError, toSqlError } from '../sql/errors.ts';
-import type { RelationId } from '../sql/plan/relation.ts';
-import { Catalog, type CatalogChange } from '../storage/catalog.ts';
+import { Catalog, type CatalogChange } from '../sql/plan/catalog.ts';
 import type { LogReader } from '../storage/log/log.ts';
 import type { StateStore } from '../storage/state/state-store.ts';
 import { slicesOf } from './batch/batches-of.ts';
 import { type Commit, type CommitPart, readRows } from './commit.ts';
+import { Counters } from './counters.ts';
 import { Mutex } from './mutex.ts';
 import { Pacer, pause } from './pacer.ts';
 import { Receipts } from './receipts.ts';
@@ -35,10 +35,12 @@ export class Dataflow implements RelationsHost {
   readonly batchRows: number;
   readonly relations: Relations = new Relations(this);
   readonly receipts: Receipts;
+  readonly counters: Counters;
   readonly running = new RunningJobs();
   position = 0;
-  catalog = new Catalog([]);
-  lastRelationId: RelationId = SYSTEM_OWNER;
+  catalog = new Catalog();
+  /** Of relations and counters. */
+  lastId = SYSTEM_OWNER;
   /** All the work of steps so far, in rows. It tells how long a replay would take. */
   work = 0;
   /** How many views have failed since the start. */
@@ -53,7 +55,9 @@ export class Dataflow implements RelationsHost {
     this.log = log;
     this.batchRows = batchRows;
     this.#report = report;
-    this.receipts = new Receipts(store.durableSpace(SYSTEM_OWNER, isNew ? 'new' : 'restored'));
+    const space = store.durableSpace(SYSTEM_OWNER, isNew ? 'new' : 'restored');
+    this.receipts = new Receipts(space);
+    this.counters = new Counters(space.map(2));
   }
 
   /** Runs `task` when no step is half done, and holds the next step back until it ends. */
@@ -76,6 +80,8 @@ export class Dataflow implements RelationsHost {
           if (pacer.spend(rows)) await pause();
         }
         if (record.receipt) this.receipts.add(record.receipt, position, record.clock);
+        for (const [counter, count] of record.draws ?? []) this.counters.commit(counter, count);
+        this.lastId = Math.max(this.lastId, record.lastId ?? 0);
         this.position = position;
         this.work += COMMIT_COST;
         this.trim();
@@ -121,9 +127,8 @@ export class Dataflow implements RelationsHost {
 
   #applyCatalog(change: CatalogChange): void {
     this.relations.remove(change.dropped);
-    for (const definition of change.created) {
-      this.lastRelationId = Math.max(this.lastRelationId, definition.id);
-      if (this.relations.get(definition.id)) continue;
+    for (const definition of change.defined) {
+      if (definition.kind === 'plainView' || this.relations.redefine(definition)) continue;
       // Only a replay gets here, and only for a table or stream: a view is checkpointed before its CREATE commits.
       if (definition.kind !== 'table' && definition.kind !== 'stream') throw new Error(`the checkpoint lacks "${definition.name}"`);
       this.relations.open(definition, 'new');

@@ -1,39 +1,46 @@
+import { Catalog } from '../sql/plan/catalog.ts';
 import type { RelationDefinition, RelationId } from '../sql/plan/relation.ts';
-import { Catalog } from '../storage/catalog.ts';
 import type { Dataflow } from './dataflow.ts';
+import type { RunningDefinition } from './relations.ts';
 import { View } from './view.ts';
 
-interface ManifestRelation {
-  readonly definition: RelationDefinition;
-  /** Otherwise its CREATE may follow in the log, or never commit. */
-  readonly isCommitted: boolean;
+interface Running {
+  readonly id: RelationId;
+  readonly kind: RelationDefinition['kind'];
+  /** For a relation that the catalog lacks: its CREATE may follow in the log, or never commit. */
+  readonly pending?: RunningDefinition;
   readonly failure?: string;
 }
 
 /** What a checkpoint holds beside keyed state. */
 export interface Manifest {
   readonly position: number;
-  readonly lastRelationId: RelationId;
-  /** Oldest first. */
-  readonly relations: readonly ManifestRelation[];
+  readonly lastId: number;
+  readonly catalog: Pick<Catalog, 'relations' | 'schemas'>;
+  /** The relations that have state, oldest first. */
+  readonly running: readonly Running[];
 }
 
 /** Call between steps. */
-export function manifestOf({ position, lastRelationId, relations, catalog }: Dataflow): Manifest {
+export function manifestOf({ position, lastId, relations, catalog }: Dataflow): Manifest {
   return {
     position,
-    lastRelationId,
-    relations: Array.from(relations.all(), ({ definition, instance }) => ({
-      definition,
-      isCommitted: catalog.get(definition.id) !== undefined,
+    lastId,
+    catalog: { relations: catalog.relations, schemas: catalog.schemas },
+    running: Array.from(relations.all(), ({ definition, instance }) => ({
+      id: definition.id,
+      kind: definition.kind,
+      pending: catalog.get(definition.id) ? undefined : definition,
       failure: instance instanceof View ? instance.failure : undefined,
     })),
   };
 }
 
-export function restore(dataflow: Dataflow, { position, lastRelationId, relations }: Manifest): void {
+export function restore(dataflow: Dataflow, { position, lastId, catalog, running }: Manifest): void {
   dataflow.position = position;
-  dataflow.lastRelationId = lastRelationId;
-  dataflow.catalog = new Catalog(relations.filter(({ isCommitted }) => isCommitted).map(({ definition }) => definition));
-  for (const { definition, failure } of relations) dataflow.relations.open(definition, 'restored', failure);
+  dataflow.lastId = lastId;
+  dataflow.catalog = new Catalog(catalog.relations, catalog.schemas);
+  for (const { id, pending, failure } of running) {
+    dataflow.relations.open(pending ?? (dataflow.catalog.get(id) as RunningDefinition), 'restored', failure);
+  }
 }

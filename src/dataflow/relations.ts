@@ -1,6 +1,6 @@
 import { SqlError, SqlState, toSqlError } from '../sql/errors.ts';
 import type { Plan, Scan } from '../sql/plan/plan.ts';
-import type { CatalogReader, RelationDefinition, RelationId, SinkDefinition, ViewDefinition } from '../sql/plan/relation.ts';
+import type { CatalogReader, ContinuousDefinition, PlainViewDefinition, RelationDefinition, RelationId, Statistics, TableDefinition } from '../sql/plan/relation.ts';
 import type { EvalContext } from '../sql/types/type.ts';
 import type { LogReader } from '../storage/log/log.ts';
 import type { StateSpace } from '../storage/state/state-space.ts';
@@ -13,10 +13,12 @@ import { StreamSource } from './sources/stream-source.ts';
 import { TableSource } from './sources/table-source.ts';
 import { View } from './view.ts';
 
+export type RunningDefinition = Exclude<RelationDefinition, PlainViewDefinition>;
+
 type Instance = TableSource | StreamSource | View;
 
 interface Relation {
-  readonly definition: RelationDefinition;
+  definition: RunningDefinition;
   readonly space: StateSpace;
   readonly instance: Instance;
 }
@@ -33,7 +35,7 @@ function unavailable(): never {
 }
 
 /** The running relations: those in the catalog, and those whose CREATE has yet to commit. */
-export class Relations implements Pick<CatalogReader, 'get'> {
+export class Relations implements CatalogReader {
   /** Oldest first. */
   readonly #byId = new Map<RelationId, Relation>();
   readonly #host: RelationsHost;
@@ -56,15 +58,41 @@ export class Relations implements Pick<CatalogReader, 'get'> {
     return relation.instance;
   }
 
-  sourceOf({ relation, name, part }: Scan): Source {
+  sourceOf({ relation, name, part }: Pick<Scan, 'relation' | 'name' | 'part'>): Source {
     const instance = this.instanceOf({ id: relation, name });
     const source = instance instanceof View ? instance.source(part) : instance;
     source.checkAlive();
     return source;
   }
 
+  *sources(): Iterable<Source> {
+    for (const { instance } of this.#byId.values()) yield* instance instanceof View ? instance.sources() : [instance];
+  }
+
+  /** Nothing for a relation that has no rows to read. */
+  statisticsOf(id: RelationId, afresh = false): Statistics | undefined {
+    const { definition, instance } = this.#byId.get(id) ?? {};
+    const source = instance instanceof View ? (definition?.kind === 'view' && instance.failure === undefined ? instance.source('rows') : undefined) : instance;
+    return source?.statistics(afresh);
+  }
+
+  /** Before the ALTER that changes them commits. */
+  setColumns({ id, columns }: TableDefinition): void {
+    (this.#byId.get(id)?.instance as TableSource | undefined)?.setColumns(columns);
+  }
+
+  /** Gives a running relation the definition that has been committed. Returns false if it is not running. */
+  redefine(definition: RunningDefinition): boolean {
+    const relation = this.#byId.get(definition.id);
+    if (!relation) return false;
+    relation.definition = definition;
+    if (definition.kind === 'table') this.setColumns(definition);
+    else if (definition.kind !== 'stream') (relation.instance as View).definition = definition;
+    return true;
+  }
+
   /** Opens a relation that a checkpoint holds, or makes an empty table or stream. */
-  open(definition: RelationDefinition, kind: 'new' | 'restored', failure?: string): void {
+  open(definition: RunningDefinition, kind: 'new' | 'restored', failure?: string): void {
     const { store, log, batchRows, running } = this.#host;
     const space = store.durableSpace(definition.id, kind);
     let instance: Instance;
@@ -86,7 +114,7 @@ export class Relations implements Pick<CatalogReader, 'get'> {
   }
 
   /** Builds a view or sink in state of its own, from its inputs' past, and keeps it current from then on. */
-  async build(definition: ViewDefinition | SinkDefinition, checkCancelled: () => void): Promise<void> {
+  async build(definition: ContinuousDefinition, checkCancelled: () => void): Promise<void> {
     const space = this.#host.store.durableSpace(definition.id, 'new');
     try {
       const instance = this.#newView(definition, space);
@@ -101,8 +129,7 @@ export class Relations implements Pick<CatalogReader, 'get'> {
   /** A continuous job, which has yet to catch up or start. */
   newJob(plan: Plan, timeZone: string, space: StateSpace, sink: JobSink, owner: LiveJobOwner): LiveJob {
     const evaluation: EvalContext = { timeZone, now: 0, clock: unavailable, random: unavailable };
-    const catalog: CatalogReader = { get: (id) => this.get(id), named: () => undefined };
-    const job = new Job({ plan, mode: 'continuous', catalog, evaluation, space, sink });
+    const job = new Job({ plan, mode: 'continuous', catalog: this, evaluation, space, sink });
     return new LiveJob(job, job.inputs.map(({ scan }) => this.sourceOf(scan)), owner);
   }
 
@@ -117,7 +144,7 @@ export class Relations implements Pick<CatalogReader, 'get'> {
     }
   }
 
-  #newView(definition: ViewDefinition | SinkDefinition, space: StateSpace): View {
+  #newView(definition: ContinuousDefinition, space: StateSpace): View {
     return new View(definition, space, (error) => this.#host.onViewFailure(definition.name, error));
   }
 

@@ -1,6 +1,6 @@
 import { SqlError, SqlState } from '../sql/errors.ts';
 import type { PlanColumn, RelationPart } from '../sql/plan/plan.ts';
-import { ERROR_COLUMNS, type SinkDefinition, type ViewDefinition } from '../sql/plan/relation.ts';
+import { type ContinuousDefinition, ERROR_COLUMNS, KIND_NAMES } from '../sql/plan/relation.ts';
 import { definitionOf } from '../sql/types/catalog.ts';
 import type { Row } from '../sql/types/value.ts';
 import type { StateSpace } from '../storage/state/state-space.ts';
@@ -9,7 +9,8 @@ import { Blackhole } from './blackhole.ts';
 import type { JobSink } from './job.ts';
 import type { LiveJob, LiveJobOwner } from './live-job.ts';
 import { AppendSource } from './sources/append-source.ts';
-import { MultisetSource } from './sources/multiset-source.ts';
+import { indexOrder } from './sources/index-entries.ts';
+import { SortedSource } from './sources/sorted-source.ts';
 import type { Source } from './sources/source.ts';
 
 function rowToJson(row: Row, columns: readonly PlanColumn[]): string {
@@ -17,11 +18,11 @@ function rowToJson(row: Row, columns: readonly PlanColumn[]): string {
   return `{${fields.join()}}`;
 }
 
-/** Where the job of a materialized view or a sink puts its output, its late rows and its failing rows. */
+/** Where the job of a materialized view, a sink or an index puts its output, its late rows and its failing rows. */
 export class View implements LiveJobOwner {
-  readonly definition: ViewDefinition | SinkDefinition;
-  readonly output: AppendSource | MultisetSource | Blackhole;
-  readonly errors: MultisetSource;
+  definition: ContinuousDefinition;
+  readonly output: AppendSource | SortedSource | Blackhole;
+  readonly errors: SortedSource;
   readonly sink: JobSink;
   live: LiveJob | undefined;
   /** Why it stopped, if it did. */
@@ -30,14 +31,15 @@ export class View implements LiveJobOwner {
   readonly #onFailure: (error: SqlError) => void;
   #newErrors: [Row, number][] = [];
 
-  constructor(definition: ViewDefinition | SinkDefinition, space: StateSpace, onFailure: (error: SqlError) => void) {
+  constructor(definition: ContinuousDefinition, space: StateSpace, onFailure: (error: SqlError) => void) {
     const { kind, facts, columns, lateColumns } = definition;
     this.definition = definition;
     this.#onFailure = onFailure;
     if (kind === 'sink') this.output = new Blackhole(space, 0, facts.appendOnly);
-    else this.output = new (facts.appendOnly ? AppendSource : MultisetSource)(space, 0, columns.length);
+    else if (kind === 'index') this.output = new SortedSource(space, 0, columns.length, indexOrder(definition));
+    else this.output = new (facts.appendOnly ? AppendSource : SortedSource)(space, 0, columns.length);
     this.#late = new AppendSource(space, 1, lateColumns.length);
-    this.errors = new MultisetSource(space, 2, ERROR_COLUMNS.length);
+    this.errors = new SortedSource(space, 2, ERROR_COLUMNS.length);
     this.sink = {
       output: this.output,
       late: (rows) => this.#late.push(rows),
@@ -66,14 +68,18 @@ export class View implements LiveJobOwner {
   markFailed(reason: string): void {
     const { kind, name } = this.definition;
     this.failure = reason;
-    this.end(new SqlError(SqlState.ObjectNotInPrerequisiteState, `${kind === 'view' ? 'materialized view' : kind} "${name}" has failed: ${reason}`, {
+    this.end(new SqlError(SqlState.ObjectNotInPrerequisiteState, `${KIND_NAMES[kind]} "${name}" has failed: ${reason}`, {
       hint: 'Drop it and create it again.',
     }));
   }
 
   end(reason: SqlError): void {
     this.live?.stop();
-    for (const source of [this.output, this.#late, this.errors]) if (!(source instanceof Blackhole)) source.end(reason);
+    for (const source of this.sources()) source.end(reason);
+  }
+
+  sources(): Source[] {
+    return [this.#late, this.errors, ...(this.output instanceof Blackhole ? [] : [this.output])];
   }
 
   #storeErrors(): void {

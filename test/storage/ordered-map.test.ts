@@ -42,10 +42,11 @@ test.each([
     expect(seen(map.first({ probe: [prefix], inclusive: true }))).toEqual(entries.find(([k]) => k >= prefix * 100));
     expect(seen(map.last({ probe: [prefix], inclusive: false }))).toEqual(entries.findLast(([k]) => k < prefix * 100));
     expect(Array.from(map.entries({ probe: [prefix], inclusive: false }), flat)).toEqual(entries.filter(([k]) => k >= prefix * 100 + 100));
+    expect(Array.from(map.entries({ probe: keyOf(n), inclusive: false }, true), flat)).toEqual(entries.filter(([k]) => k < n).toReversed());
 
     const snapshot = map.snapshot();
     expect(Array.from(earlier.snapshot.entries(), flat)).toEqual(sorted(earlier.model));
-    for (const [key, value, sign] of snapshot.changesSince(earlier.snapshot, (a, b) => a === b)) {
+    for (const [key, value, sign] of snapshot.changesSince(earlier.snapshot, ([, a], [, b]) => a === b)) {
       const [k] = flat([key, value]);
       expect(earlier.model.get(k)).toBe(sign < 0 ? value : undefined);
       if (sign < 0) earlier.model.delete(k);

@@ -8,6 +8,7 @@ import { BATCH_ROWS, batchesOfRows } from '../batch/batches-of.ts';
 import { ValueColumn } from '../batch/column.ts';
 import type { Receiver, Watermark } from '../operators/operator.ts';
 import { type Pin, Source, type SourceEvent } from './source.ts';
+import { SAMPLE_ROWS } from './statistics.ts';
 
 /** A few rows of one commit with the index of each, or a move of the watermark. */
 type Run = readonly [position: number, indexes: readonly number[], rows: readonly Row[]];
@@ -24,12 +25,12 @@ interface AppendPin extends Pin {
 export class AppendSource extends Source implements Receiver {
   /** Numbered from 0. */
   readonly #entries: OrderedMap<Run | Move>;
-  readonly #width: number;
+  protected width: number;
 
   constructor(space: StateSpace, slot: number, width: number) {
     super();
     this.#entries = space.orderedMap(slot);
-    this.#width = width;
+    this.width = width;
   }
 
   push(batch: Batch): void {
@@ -50,10 +51,16 @@ export class AppendSource extends Source implements Receiver {
     const snapshot = this.#entries.snapshot();
     return {
       count: this.#entries.size,
-      rows: () => this.whileAlive(batchesOfRows(rowsOf(snapshot), this.#width)),
+      rows: () => this.whileAlive(batchesOfRows(rowsOf(snapshot), this.width)),
       replay: (since) => this.whileAlive(this.#replay(snapshot, since?.count ?? 0)),
       release: snapshot.release,
     };
+  }
+
+  protected sample(): { rows: Row[]; total: number } {
+    const entries = this.#entries.sample(SAMPLE_ROWS).map(([, entry]) => (isMove(entry) ? [] : entry[2]));
+    const total = entries.length === 0 ? 0 : Math.round((entries.flat().length * this.#entries.size) / entries.length);
+    return { rows: entries.length < SAMPLE_ROWS ? entries.flat() : entries.flatMap((rows) => rows.slice(0, 1)), total };
   }
 
   #append(entry: Run | Move): void {
@@ -64,7 +71,7 @@ export class AppendSource extends Source implements Receiver {
     let runs: Run[] = [];
     const gathered = (): Batch => {
       const sequence = { position: runs[0][0], indexes: new ValueColumn(runs.flatMap((run) => run[1])) };
-      const batch = Batch.fromRows(runs.flatMap((run) => run[2]), this.#width, undefined, sequence);
+      const batch = Batch.fromRows(runs.flatMap((run) => run[2]), this.width, undefined, sequence);
       runs = [];
       return batch;
     };

@@ -1,7 +1,9 @@
 import type { SqlError } from '../../sql/errors.ts';
+import type { Statistics } from '../../sql/plan/relation.ts';
 import type { Row } from '../../sql/types/value.ts';
 import { Batch } from '../batch/batch.ts';
 import type { Receiver, Watermark } from '../operators/operator.ts';
+import { statisticsOf } from './statistics.ts';
 
 export type SourceEvent = Batch | Watermark;
 
@@ -12,8 +14,8 @@ export interface Listener extends Receiver {
 
 /** A source as it was between two steps, for as long as it takes to read it. */
 export interface Pin {
-  /** The rows, without weights. For a table, `key` picks the one with that primary key. */
-  rows(key?: Row): Iterable<Batch>;
+  /** Without weights. */
+  rows(): Iterable<Batch>;
   /** What a listener would have heard, in its order, since an earlier pin that is still held, or since the beginning. */
   replay(since?: this): Iterable<SourceEvent>;
   readonly release: () => void;
@@ -30,9 +32,24 @@ export const rowsIn = (event: SourceEvent): number => (event instanceof Batch ? 
 export abstract class Source {
   readonly #listeners = new Set<Listener>();
   #ended: SqlError | undefined;
+  #statistics: Statistics | undefined;
+  #changesSinceSample = 0;
+  protected abstract width: number;
 
   /** Call only between steps. `position` is that of the last. */
   abstract pin(position: number): Pin;
+
+  /** From a sample, which is taken again once a tenth of the rows have changed. */
+  statistics(afresh: boolean): Statistics {
+    if (afresh || this.#statistics?.columns.length !== this.width || this.#changesSinceSample > this.#statistics.rows / 10) {
+      const { rows, total } = this.sample();
+      this.#statistics = statisticsOf(rows, total, this.width);
+      this.#changesSinceSample = 0;
+    }
+    return this.#statistics;
+  }
+
+  protected abstract sample(): { rows: Row[]; total: number };
 
   /** Throws if the source has ended. Its state may then be gone, so readers ask before each batch. */
   checkAlive(): void {
@@ -53,10 +70,11 @@ export abstract class Source {
   }
 
   protected announce(event: SourceEvent): void {
+    this.#changesSinceSample += rowsIn(event);
     for (const listener of this.#listeners) deliver(event, listener);
   }
 
-  protected *whileAlive<T>(items: Iterable<T>): Iterable<T> {
+  *whileAlive<T>(items: Iterable<T>): Iterable<T> {
     this.checkAlive();
     for (const item of items) {
       yield item;

@@ -1,50 +1,68 @@
-import type { TableDefinition } from '../../sql/plan/relation.ts';
-import { compareRowsExactly } from '../../sql/types/compare.ts';
-import type { Row } from '../../sql/types/value.ts';
+import type { ColumnDefinition, TableDefinition } from '../../sql/plan/relation.ts';
+import { compareValues } from '../../sql/types/compare.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
+import type { KeyOrder, OrderedReader } from '../../storage/state/ordered-reader.ts';
 import type { StateSpace } from '../../storage/state/state-space.ts';
-import { detachRow } from '../../storage/state/stored.ts';
-import { KeyedSource } from './keyed-source.ts';
+import { SortedSource } from './sorted-source.ts';
 
-/** A table without a primary key is keyed by a row id, which it stores after its columns. */
-export const storedWidthOf = (table: TableDefinition): number => table.columns.length + (table.primaryKey ? 0 : 1);
+/** A probe is shaped like a row, with holes where it has no value. */
+function orderByKey(key: readonly number[]): KeyOrder {
+  return (probe, row) => {
+    for (let i = 0; i < key.length; i++) {
+      const value = probe[key[i]] as Value | undefined;
+      const order = value === undefined ? 0 : compareValues(value, row[key[i]]);
+      if (order !== 0 || value === undefined) return order;
+    }
+    return 0;
+  };
+}
 
-/** A table's rows, by key. A commit's changes come netted: a key's old row before its new one. */
-export class TableSource extends KeyedSource<Row> {
-  readonly #keyColumns: readonly number[];
+/** A table's rows, in the order of their keys. A commit's changes come netted: a key's old row before its new one. */
+export class TableSource extends SortedSource {
+  readonly #key: readonly number[];
+  #missing: Row = [];
   #lastRowId: number | undefined;
 
   constructor(table: TableDefinition, space: StateSpace) {
-    super(space.orderedMap(0), storedWidthOf(table));
-    this.#keyColumns = table.primaryKey?.columns ?? [table.columns.length];
+    super(space, 0, table.columns.length, orderByKey(table.key));
+    this.#key = table.key;
+    this.setColumns(table.columns);
+  }
+
+  /** Takes effect before its ALTER commits. Others pass over the columns that they do not know, and none of those is stored. */
+  setColumns(columns: readonly ColumnDefinition[]): void {
+    this.width = columns.length;
+    this.#missing = columns.map(({ missing }) => missing ?? null);
+  }
+
+  /** Rows that were stored before a column was added are short. */
+  override complete(row: Row): Row {
+    return row.length >= this.width ? row : row.concat(this.#missing.slice(row.length));
   }
 
   keyOf(row: Row): Row {
-    return this.#keyColumns.map((column) => row[column]);
+    return this.#key.map((column) => row[column]);
   }
 
-  has(key: Row): boolean {
-    return this.entries.get(key) !== undefined;
+  /** For the values of the key's columns, or of the first few. */
+  readonly probeOf = (key: Row): Row => {
+    const probe: Value[] = [];
+    for (let i = 0; i < key.length; i++) probe[this.#key[i]] = key[i];
+    return probe;
+  };
+
+  find(key: Row, reader: OrderedReader<number> = this.entries): Row | undefined {
+    const found = reader.entry(this.probeOf(key));
+    return found && this.complete(found[0]);
   }
 
   nextRowId(): number {
-    this.#lastRowId ??= (this.entries.last()?.[0][0] as number | undefined) ?? 0;
+    this.#lastRowId ??= (this.entries.last()?.[0][this.#key[0]] as number | undefined) ?? 0;
     return ++this.#lastRowId;
   }
 
-  protected apply(row: Row, weight: number): void {
-    if (weight < 0) this.entries.delete(this.keyOf(row));
-    else this.entries.set(this.keyOf(row), detachRow(row));
-  }
-
-  protected rowOf(_key: Row, row: Row): Row {
-    return row;
-  }
-
-  protected copiesOf(): number {
-    return 1;
-  }
-
-  protected isSame(a: Row, b: Row): boolean {
-    return compareRowsExactly(a, b) === 0;
+  protected override apply(row: Row, weight: number): void {
+    if (weight < 0) this.entries.delete(row);
+    else this.entries.set(row, 1);
   }
 }

@@ -3,8 +3,8 @@ import { type CommitPart, type CommitRecord, toLog } from '../../dataflow/commit
 import type { Dataflow } from '../../dataflow/dataflow.ts';
 import { dropped } from '../../dataflow/relations.ts';
 import { SqlError, toSqlError } from '../../sql/errors.ts';
+import type { Catalog } from '../../sql/plan/catalog.ts';
 import type { RelationDefinition } from '../../sql/plan/relation.ts';
-import type { Catalog } from '../../storage/catalog.ts';
 import type { ChunkId, LogWrite, LogWriter } from '../../storage/log/log.ts';
 import type { Position } from './api.ts';
 import type { Environment } from './environment.ts';

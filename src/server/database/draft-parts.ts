@@ -53,10 +53,8 @@ export class DraftParts {
     }
   }
 
-  /** Drops the parts of one relation, or all. */
-  discard(relation?: RelationId): void {
-    const goes = (part: CommitPart): boolean => relation === undefined || part.relation === relation;
+  discard(goes: (part: CommitPart, place: number) => boolean): void {
     this.#commits.discard(this.parts.filter(goes).flatMap(({ chunk }) => (typeof chunk === 'number' ? [chunk] : [])));
-    this.parts = this.parts.filter((part) => !goes(part));
+    this.parts = this.parts.filter((part, place) => !goes(part, place));
   }
 }

@@ -3,7 +3,7 @@ import type { Dataflow } from '../../dataflow/dataflow.ts';
 import type { CommitLoop } from './commit-loop.ts';
 import type { Environment } from './environment.ts';
 import type { Locks } from './locks.ts';
-import type { TableWrites } from './table-writes.ts';
+import type { TableWrites } from './writes/table-writes.ts';
 
 /** The parts of a database that its sessions share. */
 export interface Engine {

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { openStorage, type Storage } from '../../storage/storage.ts';
 
 export interface Clock {
@@ -25,7 +26,8 @@ export const systemEnvironment: Environment = {
       return (): void => clearTimeout(timer);
     },
   },
-  random: Math.random,
+  // People use gen_random_uuid() for tokens, so its bits must not be guessable.
+  random: (): number => randomInt(2 ** 47) / 2 ** 47,
   openStorage: (directory: string): Promise<Storage> => openStorage(directory, { logThread: true }),
   report: (message: string, error: unknown): void => console.error(`freshet: ${message}:`, error),
 };

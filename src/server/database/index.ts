@@ -3,6 +3,7 @@ export { type Notice, notSupported, type Report, SqlError, SqlState, toSqlError 
 export type { Statement } from '../../sql/parser/parse.ts';
 export type { OrderKey, ResultColumn } from '../../sql/plan/command.ts';
 export { definitionOf, typeOfOid, typeToSql } from '../../sql/types/catalog.ts';
+export { membersOfJson } from '../../sql/types/json-scanner.ts';
 export type { DataType, EvalContext } from '../../sql/types/type.ts';
 export type { Row, Value } from '../../sql/types/value.ts';
 export type * from './api.ts';

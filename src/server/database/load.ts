@@ -1,30 +1,39 @@
+import type { Batch } from '../../dataflow/batch/batch.ts';
+import { ValueColumn } from '../../dataflow/batch/column.ts';
 import { compileRowFunction } from '../../dataflow/codegen/row-loop.ts';
 import { createDecoder } from '../../dataflow/formats/create-decoder.ts';
 import type { DecodedRows, Field, InputFormat } from '../../dataflow/formats/decoder.ts';
 import { type SqlError, toSqlError } from '../../sql/errors.ts';
-import type { WritableDefinition } from '../../sql/plan/command.ts';
+import { loadedColumns, type WritableDefinition } from '../../sql/plan/command.ts';
 import type { Load } from './api.ts';
-import { RowWriter } from './row-writer.ts';
 import type { StatementContext } from './statement-context.ts';
+import { inserterFor } from './writes/inserter.ts';
+import { StatementWrites } from './writes/statement-writes.ts';
 
 /** Decodes bytes into a table or stream, within a transaction. With `skip`, bad rows go there instead of failing the load. */
 export function startLoad(target: WritableDefinition, format: InputFormat, context: StatementContext, skip?: (error: SqlError) => void): Load {
   const { execution, evaluation, notify } = context;
-  const fields = target.columns.map(({ name, type, notNull = false, default: expression }): Field => {
+  const loaded = loadedColumns(target);
+  const fields = loaded.map((index) => target.columns[index]).map(({ name, type, notNull = false, default: expression }): Field => {
     const compute = expression && compileRowFunction(expression, evaluation);
     return { name, type, notNull, fallback: compute && (() => compute([])) };
   });
   const decoder = createDecoder({ format, relation: target.name, fields, context: evaluation, skip, notify });
-  const writer = new RowWriter(target, context);
+  const writes = new StatementWrites(context);
+  const inserter = inserterFor(target, writes, context, true);
+  const widen = (batch: Batch): Batch => (loaded.length === target.columns.length ? batch : batch.withColumns(
+    target.columns.map((_, index) => batch.columns[loaded.indexOf(index)] ?? new ValueColumn(new Array<null>(batch.length).fill(null)))));
+  let count = 0;
   const insert = async (decode: () => DecodedRows[]): Promise<void> => {
     try {
       execution.check();
       for (const { batch, where } of decode()) {
-        await writer.insert(batch, (error, row) => {
+        const inserted = await inserter(widen(batch), (error, row) => {
           const placed = error.with({ where: where(row) });
           if (!skip) throw placed;
           skip(placed);
         });
+        count += inserted.length;
       }
     } catch (error) {
       throw toSqlError(error);
@@ -34,9 +43,10 @@ export function startLoad(target: WritableDefinition, format: InputFormat, conte
     write: (bytes) => insert(() => decoder.write(bytes)),
     async finish(): Promise<number> {
       await insert(() => decoder.end());
+      await writes.finish();
       execution.check();
       execution.stop();
-      return writer.count;
+      return count;
     },
   };
 }

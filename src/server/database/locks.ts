@@ -28,6 +28,10 @@ export class Locks {
     return this.#wait(lock, owner, execution);
   }
 
+  isHeldByAnother(name: string, owner: object): boolean {
+    return (this.#locks.get(name)?.holder ?? owner) !== owner;
+  }
+
   /** Does nothing unless `owner` holds it. */
   release(name: string, owner: object): void {
     const lock = this.#locks.get(name);

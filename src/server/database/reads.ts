@@ -1,86 +1,141 @@
-import type { Batch } from '../../dataflow/batch/batch.ts';
+import { Batch } from '../../dataflow/batch/batch.ts';
+import { BATCH_ROWS } from '../../dataflow/batch/batches-of.ts';
 import { runQuery } from '../../dataflow/bounded-query.ts';
-import { evaluate } from '../../dataflow/codegen/row-loop.ts';
 import { readRows } from '../../dataflow/commit.ts';
 import type { Dataflow } from '../../dataflow/dataflow.ts';
+import type { Profile } from '../../dataflow/graph/profile.ts';
+import type { SortedPin } from '../../dataflow/sources/sorted-source.ts';
+import type { Pin, Source } from '../../dataflow/sources/source.ts';
+import { TableSource } from '../../dataflow/sources/table-source.ts';
 import { View } from '../../dataflow/view.ts';
 import { type Notice, SqlError, SqlState } from '../../sql/errors.ts';
-import type { Plan, Scan } from '../../sql/plan/plan.ts';
+import { displayName, quoteName } from '../../sql/plan/catalog.ts';
+import type { Access, Plan, Scan } from '../../sql/plan/plan.ts';
+import type { IndexDefinition } from '../../sql/plan/relation.ts';
 import { scansOf } from '../../sql/plan/walk.ts';
+import type { Row } from '../../sql/types/value.ts';
+import { tableRowsIn, viewRowsIn } from './ranges.ts';
 import type { StatementContext } from './statement-context.ts';
-import type { Reading } from './table-writes.ts';
 
-/** Pins the plan's inputs at one position, as the transaction sees them. The query then runs as its batches are read. */
-export async function startQuery(plan: Plan, context: StatementContext): Promise<AsyncGenerator<Batch>> {
-  const { engine: { dataflow, checkpointer }, transaction, execution, evaluation } = context;
-  const scans = scansOf(plan);
-  const readings = new Map<Scan, Reading>();
-  if (scans.length > 0) {
+/** A LIMIT may want only a few rows of a range, each of which costs a lookup. */
+const FIRST_BATCH_ROWS = 32;
+
+/** The inputs of a statement's plans, pinned at one position, as its transaction sees them. */
+export class Reads {
+  /** The rows for scans of `given` rows, by their relation. */
+  readonly given = new Map<number, readonly Batch[]>();
+  readonly #context: StatementContext;
+  readonly #readers = new Map<Scan, () => Iterable<Batch>>();
+  readonly #pins = new Map<Source, Pin>();
+
+  private constructor(context: StatementContext) {
+    this.#context = context;
+  }
+
+  static async pin(plans: readonly Plan[], context: StatementContext): Promise<Reads> {
+    const { engine: { dataflow, checkpointer }, transaction, execution } = context;
+    const reads = new Reads(context);
+    const scans = plans.flatMap(scansOf).filter(({ part }) => part !== 'given');
+    if (scans.length === 0) return reads;
     await transaction.draft.flush();
     try {
       await dataflow.betweenSteps(() => {
         execution.check();
-        for (const scan of scans) {
-          const reading = pin(scan, context);
-          execution.defer(reading.release);
-          readings.set(scan, reading);
-        }
-        context.onRead(dataflow.position);
-        for (const warning of warningsFor(plan, dataflow)) context.notify(warning);
+        for (const scan of scans) reads.#readers.set(scan, reads.#readerOf(scan));
+        context.onRead(transaction.snapshot?.position ?? dataflow.position);
+        for (const warning of warningsFor(scans, dataflow)) context.notify(warning);
       });
     } catch (error) {
       await checkpointer.recordFailures();
       throw error;
     }
+    return reads;
   }
-  return runOver(plan, context, (scan) => (readings.get(scan) as Reading).rows());
-}
 
-export function runOver(plan: Plan, context: StatementContext, read: (scan: Scan) => Iterable<Batch>): AsyncGenerator<Batch> {
-  const { engine: { dataflow: { store, batchRows } }, transaction: { catalog }, execution, evaluation } = context;
-  return runQuery(plan, { catalog, evaluation, store, batchRows, read, checkCancelled: execution.check });
-}
-
-function pin(scan: Scan, { engine: { dataflow }, transaction }: StatementContext): Reading {
-  const isNewView = transaction.created.some(({ id, kind }) => id === scan.relation && (kind === 'view' || kind === 'sink'));
-  if (isNewView && transaction.hasWrittenRows) {
-    throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `"${scan.name}" cannot be read until this transaction commits`, {
-      detail: "A view shows a transaction's rows only from its commit on. Statements that are sent together are one transaction.",
-      hint: 'Put COMMIT before this statement.',
-    });
+  /** The query runs as its batches are read. */
+  run(plan: Plan, profile?: Profile): AsyncGenerator<Batch> {
+    const { engine: { dataflow: { relations, store, batchRows } }, execution, evaluation } = this.#context;
+    const read = (scan: Scan): Iterable<Batch> => this.#readers.get(scan)?.() ?? this.given.get(scan.relation) ?? [];
+    return runQuery(plan, { catalog: relations, evaluation, store, batchRows, profile, read, checkCancelled: execution.check });
   }
-  const committed = dataflow.relations.sourceOf(scan).pin(dataflow.position);
-  const writes = transaction.tables.get(scan.relation);
-  if (writes) return writes.readThrough(committed);
-  const own = transaction.draft.parts.filter(({ relation, kind }) => relation === scan.relation && kind === 'rows');
-  if (own.length === 0) return committed;
-  return {
-    *rows(): Iterable<Batch> {
-      yield* committed.rows();
-      for (const part of own) yield readRows(part, dataflow.log);
-    },
-    release: committed.release,
-  };
-}
 
-/** One for each view behind the plan, however far, that has left failing rows out. */
-export function warningsFor(plan: Plan, { relations }: Dataflow): Notice[] {
-  const views = new Set<View>();
-  const visit = (reader: Plan): void => {
-    for (const { relation: id, name, part } of scansOf(reader)) {
-      const instance = relations.instanceOf({ id, name });
-      if (part !== 'rows' || !(instance instanceof View) || views.has(instance)) continue;
-      views.add(instance);
-      visit(instance.definition.plan);
+  #pinOf(source: Source): Pin {
+    const { engine: { dataflow }, transaction, execution } = this.#context;
+    let pin = transaction.snapshot?.pins.get(source) ?? this.#pins.get(source);
+    if (!pin) {
+      this.#pins.set(source, (pin = source.pin(dataflow.position)));
+      execution.defer(pin.release);
     }
+    return pin;
+  }
+
+  #readerOf(scan: Scan): () => Iterable<Batch> {
+    const { engine: { dataflow }, transaction, execution } = this.#context;
+    if (transaction.hidesRowsFrom(scan.relation)) {
+      throw new SqlError(SqlState.ObjectNotInPrerequisiteState, `"${scan.name}" cannot be read until this transaction commits`, {
+        detail: "A view shows a transaction's rows only from its commit on. Statements that are sent together are one transaction.",
+        hint: 'Put COMMIT before this statement.',
+      });
+    }
+    const source = dataflow.relations.sourceOf(scan);
+    if (scan.access) return this.#rangeReader(scan, scan.access, source);
+    const pin = this.#pinOf(source);
+    const writes = transaction.tables.get(scan.relation);
+    if (writes) {
+      const mark = writes.mark();
+      execution.defer(mark.release);
+      return () => writes.scan(pin.rows(), mark);
+    }
+    const own = transaction.draft.parts.filter(({ relation, kind }) => relation === scan.relation && kind === 'rows');
+    return function* () {
+      yield* pin.rows();
+      for (const part of own) yield readRows(part, dataflow.log);
+    };
+  }
+
+  #rangeReader(scan: Scan, access: Access, source: Source): () => Iterable<Batch> {
+    const { engine: { dataflow: { relations } }, transaction, execution } = this.#context;
+    const indexSource = access.index === undefined ? undefined : relations.sourceOf({ relation: access.index, name: access.name, part: 'rows' });
+    const definition = access.index === undefined ? undefined : (relations.get(access.index) as IndexDefinition);
+    const index = indexSource && definition && { definition, entries: (this.#pinOf(indexSource) as SortedPin).snapshot };
+    const batches = (rows: Iterable<Row>): Iterable<Batch> => source.whileAlive((indexSource ?? source).whileAlive(growingBatches(rows, scan.columns.length)));
+    if (!(source instanceof TableSource)) return () => batches(index ? viewRowsIn(access, index) : []);
+    const { snapshot } = this.#pinOf(source) as SortedPin;
+    const writes = transaction.tables.get(scan.relation);
+    if (!writes) return () => batches(tableRowsIn(access, source, snapshot, index));
+    const own = writes.ownRowsIn(access, definition);
+    const mark = writes.mark();
+    execution.defer(mark.release);
+    return () => batches(writes.merge(tableRowsIn(access, source, snapshot, index), own, access.backward, definition, mark));
+  }
+}
+
+function* growingBatches(rows: Iterable<Row>, width: number): Iterable<Batch> {
+  let gathered: Row[] = [];
+  let size = FIRST_BATCH_ROWS;
+  for (const row of rows) {
+    if (gathered.push(row) < size) continue;
+    yield Batch.fromRows(gathered, width);
+    gathered = [];
+    size = Math.min(BATCH_ROWS, 4 * size);
+  }
+  if (gathered.length > 0) yield Batch.fromRows(gathered, width);
+}
+
+/** One for each view behind the scans, however far, that has left failing rows out. */
+export function warningsFor(scans: readonly Scan[], { relations }: Dataflow): Notice[] {
+  const views = new Set<View>();
+  const visit = ({ relation: id, name, part }: Scan): void => {
+    const instance = relations.instanceOf({ id, name });
+    if (part !== 'rows' || !(instance instanceof View) || views.has(instance)) return;
+    views.add(instance);
+    instance.live?.job.inputs.forEach(({ scan }) => visit(scan));
   };
-  visit(plan);
-  return [...views].filter(({ errors }) => errors.size > 0).map(({ definition: { name } }) => ({
+  scans.forEach(visit);
+  return [...views].filter(({ errors }) => errors.size > 0).map(({ definition }) => ({
     severity: 'WARNING',
     code: SqlState.Warning,
-    message: `materialized view "${name}" leaves out rows on which it failed`,
-    hint: `SELECT * FROM VIEW_ERRORS(${quoteIdentifier(name)}) lists them.`,
+    message: `materialized view "${definition.name}" leaves out rows on which it failed`,
+    hint: `SELECT * FROM VIEW_ERRORS(${displayName({ schema: quoteName(definition.schema), name: quoteName(definition.name) })}) lists them.`,
   }));
 }
-
-const quoteIdentifier = (name: string): string => (/^[a-z_][a-z0-9_]*$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`);

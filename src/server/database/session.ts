@@ -1,8 +1,8 @@
 import { bind, bindSubscription } from '../../sql/binder/bind.ts';
 import type { BindContext, Parameters } from '../../sql/binder/context.ts';
-import { type Notice, SqlError, SqlState, toSqlError } from '../../sql/errors.ts';
+import { type Notice, notSupported, SqlError, SqlState, toSqlError } from '../../sql/errors.ts';
 import { parse, type Statement } from '../../sql/parser/parse.ts';
-import type { Command } from '../../sql/plan/command.ts';
+import type { Command, Effects } from '../../sql/plan/command.ts';
 import type { DataType, EvalContext } from '../../sql/types/type.ts';
 import type {
   Arguments, Description, IngestOptions, IngestResult, Outcome, Position, Session, SessionOptions, Subscription,
@@ -15,9 +15,11 @@ import { Settings } from './settings.ts';
 import type { StatementContext } from './statement-context.ts';
 import { columnsOf, run, writingVerbOf } from './statements/run.ts';
 import { LiveSubscription } from './subscription.ts';
-import { Transaction } from './transaction.ts';
+import { isTransactionCommand, TransactionBlock } from './transaction-block.ts';
+import type { Transaction } from './transaction.ts';
 
 const NO_ARGUMENTS: Arguments = { types: [], values: [] };
+const QUERY_KINDS: readonly Statement['kind'][] = ['select', 'copyRelation', 'copyQuery', 'explain'];
 const ignore = (): void => {};
 
 function asSqlError<T>(work: () => T): T {
@@ -33,28 +35,31 @@ const rethrow = (error: unknown): never => {
 };
 
 export class DatabaseSession implements Session {
-  status: Session['status'] = 'idle';
   readonly #engine: Engine;
   readonly #options: SessionOptions;
   readonly #settings: Settings;
   readonly #onClose: () => void;
   readonly #subscriptions = new Set<Subscription>();
-  #transaction: Transaction | undefined;
+  readonly #block: TransactionBlock;
   #latest: Execution | undefined;
-  /** Where the statements since the last sync read or wrote. */
-  #position: number | undefined;
   #closed: SqlError | undefined;
 
   constructor(engine: Engine, options: SessionOptions, onClose: () => void) {
     this.#engine = engine;
     this.#options = options;
     this.#settings = new Settings(options.settings ?? {});
+    this.#block = new TransactionBlock(engine, this.#settings, this.#notify);
     this.#onClose = onClose;
+  }
+
+  get status(): Session['status'] {
+    return this.#block.status;
   }
 
   get context(): EvalContext {
     const { clock, random } = this.#engine.environment;
-    return { timeZone: this.#settings.timeZone, now: this.#transaction?.startedAt ?? clock.now(), clock: () => clock.now(), random };
+    const transaction = this.#block.current;
+    return { timeZone: this.#settings.timeZone, now: transaction?.startedAt ?? clock.now(), clock: () => clock.now(), random, draw: transaction?.draw };
   }
 
   reportedSettings(): ReadonlyMap<string, string> {
@@ -79,25 +84,26 @@ export class DatabaseSession implements Session {
   }
 
   async sync(): Promise<Position> {
-    if (this.status === 'idle') await this.#commit().catch(rethrow);
-    const position = this.#position ?? this.#engine.dataflow.position;
-    this.#position = undefined;
+    const block = this.#block;
+    if (this.#closed) throw this.#closed;
+    if (block.status === 'idle') await block.commit().catch(rethrow);
+    const position = block.position ?? this.#engine.dataflow.position;
+    block.position = undefined;
     return formatPosition(position);
   }
 
   abort(): void {
-    this.#rollback();
-    if (this.status === 'inTransaction') this.status = 'failed';
+    this.#block.fail();
   }
 
   async ingest(name: string, body: AsyncIterable<Buffer>, options: IngestOptions): Promise<IngestResult> {
-    if (this.#transaction) throw new SqlError(SqlState.ActiveSqlTransaction, 'rows cannot be ingested inside a transaction');
+    if (this.#block.current) throw new SqlError(SqlState.ActiveSqlTransaction, 'rows cannot be ingested inside a transaction');
     try {
       return await ingest(name, body, options, this.#startStatement());
     } catch (error) {
       throw toSqlError(error);
     } finally {
-      this.#rollback();
+      this.#block.rollback();
     }
   }
 
@@ -127,7 +133,7 @@ export class DatabaseSession implements Session {
 
   close(reason: SqlError = SESSION_CLOSED): void {
     this.#closed ??= reason;
-    this.#rollback(reason);
+    this.#block.rollback(reason);
     for (const subscription of this.#subscriptions) subscription.close();
     this.#onClose();
   }
@@ -140,10 +146,11 @@ export class DatabaseSession implements Session {
     this.#checkUsable(statement);
     const context = this.#startStatement();
     const { transaction, execution } = context;
+    if (this.#settings.isRepeatable && !transaction.snapshot && QUERY_KINDS.includes(statement.kind)) await transaction.takeSnapshot(execution);
     const command = await this.#bind(statement, args, context);
-    if (command.kind === 'begin' || command.kind === 'commit' || command.kind === 'rollback') {
+    if (isTransactionCommand(command)) {
       execution.stop();
-      return { kind: 'done', tag: command.kind === 'begin' ? this.#begin(command, transaction) : await this.#finish(command.kind) };
+      return { kind: 'done', tag: await this.#block.run(command) };
     }
     const outcome = await run(command, context, this.#settings);
     execution.check();
@@ -151,62 +158,33 @@ export class DatabaseSession implements Session {
     return outcome;
   }
 
-  async #bind(statement: Statement, { types, values }: Arguments, { transaction, execution }: StatementContext): Promise<Command> {
+  /** Binds a statement and takes its locks. If DDL came between the two, names may mean something else, so it starts again. */
+  async #bind(statement: Statement, { types, values }: Arguments, context: StatementContext): Promise<Command> {
+    const { transaction, execution } = context;
     for (;;) {
       const notices: Notice[] = [];
       const { catalog } = transaction;
       const command = bind(statement, this.#bindContext({ types: [...types], values }, (notice) => void notices.push(notice)));
-      const verb = transaction.isReadOnly ? writingVerbOf(command) : undefined;
-      if (verb) throw new SqlError(SqlState.ReadOnlySqlTransaction, `cannot execute ${verb} in a read-only transaction`);
-      if (command.kind === 'create' || command.kind === 'drop') {
-        await transaction.lockCatalog(execution);
-        // The DDL that it waited for may have changed what the names mean.
-        if (transaction.catalog !== catalog) continue;
-      }
+      this.#checkWritable(writingVerbOf(command), transaction);
+      if (command.kind === 'define') await transaction.lockCatalog(execution);
+      if ('effects' in command) await takeLocks(command, context);
+      if (transaction.catalog !== catalog) continue;
       notices.forEach(this.#notify);
       return command;
     }
   }
 
-  #begin({ tag, modes }: Extract<Command, { kind: 'begin' }>, transaction: Transaction): string {
-    if (this.status !== 'idle') this.#notify({ severity: 'WARNING', code: SqlState.ActiveSqlTransaction, message: 'there is already a transaction in progress' });
-    this.status = 'inTransaction';
-    transaction.isReadOnly = modes.readOnly ?? transaction.isReadOnly;
-    return tag;
-  }
-
-  async #finish(kind: 'commit' | 'rollback'): Promise<string> {
-    if (this.status === 'idle') this.#notify({ severity: 'WARNING', code: SqlState.NoActiveSqlTransaction, message: 'there is no transaction in progress' });
-    const commits = kind === 'commit' && this.status !== 'failed';
-    this.status = 'idle';
-    if (commits) await this.#commit();
-    else this.#rollback();
-    return commits ? 'COMMIT' : 'ROLLBACK';
-  }
-
-  async #commit(): Promise<void> {
-    const transaction = this.#transaction;
-    if (this.#closed) throw this.#closed;
-    if (!transaction) return;
-    this.#transaction = undefined;
-    let isCommitted = false;
-    try {
-      this.#position = (await transaction.commit()) ?? this.#position;
-      isCommitted = true;
-    } finally {
-      this.#settings.endTransaction(isCommitted);
+  #checkWritable(verb: string | undefined, transaction: Transaction): void {
+    if (verb === undefined) return;
+    if (this.#settings.isReadOnly) throw new SqlError(SqlState.ReadOnlySqlTransaction, `cannot execute ${verb} in a read-only transaction`);
+    if (this.#settings.isRepeatable || transaction.snapshot) {
+      throw notSupported(`${verb} under REPEATABLE READ`, { hint: 'That level is for transactions that only read. Use READ COMMITTED, with FOR UPDATE.' });
     }
-  }
-
-  #rollback(reason?: SqlError): void {
-    this.#transaction?.rollback(reason);
-    this.#transaction = undefined;
-    this.#settings.endTransaction(false);
   }
 
   #checkUsable({ kind }: Statement): void {
     if (this.#closed) throw this.#closed;
-    if (this.status === 'failed' && kind !== 'commit' && kind !== 'rollback') {
+    if (this.status === 'failed' && kind !== 'commit' && kind !== 'rollback' && kind !== 'rollbackTo') {
       throw new SqlError(SqlState.InFailedSqlTransaction, 'current transaction is aborted, commands ignored until end of transaction block');
     }
   }
@@ -214,20 +192,37 @@ export class DatabaseSession implements Session {
   #startStatement(): StatementContext {
     if (this.#closed) throw this.#closed;
     const engine = this.#engine;
-    const transaction = (this.#transaction ??= new Transaction(engine, () => this.#settings.milliseconds('lock_timeout')));
+    const transaction = this.#block.open();
     const execution = (this.#latest = transaction.startStatement());
     const timeout = this.#settings.milliseconds('statement_timeout');
     if (timeout > 0) {
       const giveUp = (): void => execution.stop(new SqlError(SqlState.QueryCanceled, 'canceling statement due to statement timeout'));
       execution.defer(engine.environment.clock.schedule(timeout, giveUp));
     }
-    return { engine, transaction, execution, evaluation: this.context, notify: this.#notify, onRead: (position) => void (this.#position = position) };
+    return { engine, transaction, execution, evaluation: this.context, notify: this.#notify, onRead: (position) => void (this.#block.position = position) };
   }
 
   #bindContext(parameters: Parameters, notify: BindContext['notify']): BindContext {
     const { user = 'freshet', database = 'freshet' } = this.#options;
     const { optimize, dataflow } = this.#engine;
-    return { catalog: this.#transaction?.catalog ?? dataflow.catalog, parameters, evaluation: this.context, optimize, user, database, notify };
+    const searchPath = this.#settings.searchPath.map((schema) => (schema === '$user' ? user : schema));
+    return {
+      catalog: (this.#block.current?.catalog ?? dataflow.catalog).searching(searchPath),
+      newId: () => ++dataflow.lastId,
+      statistics: (id) => dataflow.relations.statisticsOf(id),
+      parameters, evaluation: this.context, optimize, user, database, notify,
+    };
+  }
+}
+
+/** A plain INSERT or COPY need not wait for the commits ahead of it in its own table, unless their keys meet. */
+async function takeLocks(command: Command & { readonly effects: Effects }, { transaction, execution }: StatementContext): Promise<void> {
+  const { locks, writes } = command.effects;
+  const onlyAdds = (command.kind === 'insert' && !command.onConflict) || command.kind === 'copyIn';
+  const spared = onlyAdds && writes.length === 0 && command.target.kind === 'table' ? locks.at(-1) : undefined;
+  for (const lock of locks) {
+    await transaction.lockTable(lock.table, execution, lock.noWait);
+    if (lock !== spared) await transaction.settle(lock.table, execution);
   }
 }
 

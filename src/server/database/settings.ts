@@ -38,6 +38,18 @@ function only(accepted: RegExp, hint: string, shown?: string): Setting['parse'] 
   };
 }
 
+function parseSwitch(value: string, name: string): string {
+  if (/^(on|true|yes|1)$/i.test(value)) return 'on';
+  if (/^(off|false|no|0)$/i.test(value)) return 'off';
+  throw invalid(name, value);
+}
+
+function parseIsolation(value: string, name: string): string {
+  if (/^read (un)?committed$/i.test(value)) return 'read committed';
+  if (/^repeatable read$/i.test(value)) return 'repeatable read';
+  throw /^serializable$/i.test(value) ? notSupported('isolation level SERIALIZABLE') : invalid(name, value);
+}
+
 const SETTINGS: readonly Setting[] = [
   { name: 'application_name', initial: '', description: 'Names the client.', isReported: true, parse: (value) => value },
   {
@@ -55,12 +67,14 @@ const SETTINGS: readonly Setting[] = [
     name: 'DateStyle', initial: 'ISO, MDY', description: 'How dates are read and printed.', isReported: true,
     parse: only(/^(iso|mdy|us|default)(\s*,\s*(iso|mdy|us))?$/i, 'Dates are printed as ISO, and read month first.', 'ISO, MDY'),
   },
+  { name: 'default_transaction_isolation', initial: 'read committed', description: 'The isolation level of a new transaction.', parse: parseIsolation },
+  { name: 'default_transaction_read_only', initial: 'off', description: 'Whether a new transaction only reads.', isReported: true, parse: parseSwitch },
   { name: 'extra_float_digits', initial: '1', description: 'Above 0, floats print exactly.', parse: only(/^[123]$/, 'Floats always print exactly.') },
   { name: 'integer_datetimes', initial: 'on', description: 'Times are whole microseconds.', isReported: true },
   { name: 'IntervalStyle', initial: 'postgres', description: 'How intervals are printed.', isReported: true, parse: only(/^postgres$/i, 'Use postgres.', 'postgres') },
   { name: 'is_superuser', initial: 'on', description: 'Whether the user may do everything.', isReported: true },
   { name: 'lock_timeout', initial: '0', description: 'The longest wait for a lock; 0 for no limit.', parse: parseDuration },
-  { name: 'search_path', initial: 'public', description: 'Where names are looked up.', parse: only(/(^|,)\s*"?public"?\s*(,|$)/, 'The only schema is public.') },
+  { name: 'search_path', initial: '"$user", public', description: 'The schemas in which names are looked up.', parse: (value) => value },
   { name: 'server_encoding', initial: 'UTF8', description: 'The character set of stored text.', isReported: true },
   { name: 'server_version', initial: '15.0', description: 'The PostgreSQL release that Freshet follows.', isReported: true },
   { name: 'server_version_num', initial: '150000', description: 'server_version as a number.' },
@@ -70,10 +84,8 @@ const SETTINGS: readonly Setting[] = [
   },
   { name: 'statement_timeout', initial: '0', description: 'The longest that a statement may run; 0 for no limit.', parse: parseDuration },
   { name: 'TimeZone', initial: 'UTC', description: 'The zone in which times are read and printed.', isReported: true, parse: normalizeTimeZone },
-  {
-    name: 'transaction_isolation', initial: 'read committed', description: 'The isolation level.',
-    parse: only(/^read (un)?committed$/i, 'Use READ COMMITTED.', 'read committed'),
-  },
+  { name: 'transaction_isolation', initial: 'read committed', description: "This transaction's isolation level.", parse: parseIsolation },
+  { name: 'transaction_read_only', initial: 'off', description: 'Whether this transaction only reads.', parse: parseSwitch },
 ];
 
 const BY_NAME = new Map(SETTINGS.map((setting) => [setting.name.toLowerCase(), setting]));
@@ -104,6 +116,19 @@ export class Settings {
     return this.#current.get('TimeZone') as string;
   }
 
+  get searchPath(): string[] {
+    const names = (this.#current.get('search_path') as string).matchAll(/"((?:[^"]|"")*)"|[^\s,]+/g);
+    return Array.from(names, ([bare, quoted]: (string | undefined)[]) => quoted?.replaceAll('""', '"') ?? bare?.toLowerCase() ?? '');
+  }
+
+  get isReadOnly(): boolean {
+    return this.#current.get('transaction_read_only') === 'on';
+  }
+
+  get isRepeatable(): boolean {
+    return this.#current.get('transaction_isolation') === 'repeatable read';
+  }
+
   milliseconds(name: 'lock_timeout' | 'statement_timeout'): number {
     const value = this.#current.get(name) as string;
     return value === '0' ? 0 : millisecondsIn(value);
@@ -128,11 +153,24 @@ export class Settings {
     if (!parse) throw new SqlError(SqlState.CantChangeRuntimeParam, `parameter "${name}" cannot be changed`);
     const parsed = value === undefined ? (this.#defaults.get(name) as string) : parse(value, name);
     this.#current = new Map(this.#current).set(name, parsed);
-    if (!isLocal) this.#pending = new Map(this.#pending).set(name, parsed);
+    if (!isLocal && !name.startsWith('transaction_')) this.#pending = new Map(this.#pending).set(name, parsed);
   }
 
   resetAll(): void {
     this.#current = this.#pending = this.#defaults;
+  }
+
+  /** Returns a function that goes back to the settings as they are now. */
+  mark(): () => void {
+    const marked = [this.#current, this.#pending];
+    return () => void ([this.#current, this.#pending] = marked);
+  }
+
+  beginTransaction(): void {
+    for (const name of ['transaction_isolation', 'transaction_read_only']) {
+      const value = this.#current.get(`default_${name}`);
+      if (value !== this.#current.get(name)) this.set(name, value, true);
+    }
   }
 
   endTransaction(isCommitted: boolean): void {

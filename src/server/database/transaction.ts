@@ -1,17 +1,36 @@
-import type { Receipt } from '../../dataflow/receipts.ts';
 import { Pacer, pause } from '../../dataflow/pacer.ts';
+import type { Receipt } from '../../dataflow/receipts.ts';
+import { dropped } from '../../dataflow/relations.ts';
+import type { Pin, Source } from '../../dataflow/sources/source.ts';
 import type { TableSource } from '../../dataflow/sources/table-source.ts';
 import { SqlError, SqlState } from '../../sql/errors.ts';
-import type { RelationDefinition, RelationId, StreamDefinition, TableDefinition } from '../../sql/plan/relation.ts';
-import type { Catalog } from '../../storage/catalog.ts';
+import type { Catalog } from '../../sql/plan/catalog.ts';
+import type { RelationDefinition, RelationId, StreamDefinition } from '../../sql/plan/relation.ts';
+import type { EvalContext } from '../../sql/types/type.ts';
 import { DraftParts } from './draft-parts.ts';
 import type { Engine } from './engine.ts';
 import { Execution } from './execution.ts';
-import { TableWrites } from './table-writes.ts';
+import { OwnCatalog } from './own-catalog.ts';
+import { type TableMark, TableWrites } from './writes/table-writes.ts';
 
 const CATALOG_LOCK = 'catalog';
 const tableLock = (id: RelationId): string => `table ${id}`;
 const ENDED = new SqlError(SqlState.QueryCanceled, 'canceling statement because its transaction has ended');
+
+/** What a transaction had done up to a savepoint. */
+export interface Mark {
+  readonly catalog: Catalog | undefined;
+  readonly tables: ReadonlyMap<RelationId, TableMark>;
+  readonly parts: number;
+  readonly locks: ReadonlySet<string>;
+}
+
+/** Everything as it was at one position, for REPEATABLE READ. */
+interface Snapshot {
+  readonly position: number;
+  readonly catalog: Catalog;
+  readonly pins: ReadonlyMap<Source, Pin>;
+}
 
 /**
  * Buffers writes and DDL until they commit as one. It locks a table from its first write to it, and the catalog from
@@ -22,17 +41,17 @@ export class Transaction {
   readonly startedAt: number;
   readonly draft: DraftParts;
   readonly tables = new Map<RelationId, TableWrites>();
-  readonly created: RelationDefinition[] = [];
-  isReadOnly = false;
+  snapshot: Snapshot | undefined;
   receipt: Receipt | undefined;
   readonly #engine: Engine;
   readonly #lockTimeout: () => number;
   readonly #executions = new Set<Execution>();
   readonly #locks = new Set<string>();
-  readonly #targets = new Map<RelationId, RelationDefinition>();
-  readonly #dropped: RelationId[] = [];
-  /** Its own, once it holds the catalog's lock. */
-  #catalog: Catalog | undefined;
+  readonly #streams = new Map<RelationId, StreamDefinition>();
+  /** How far it has drawn from each counter. */
+  readonly #draws = new Map<number, number>();
+  /** Once it holds the catalog's lock. */
+  #own: OwnCatalog | undefined;
   #hasEnded = false;
 
   /** `lockTimeout` gives milliseconds, or 0 for no limit. */
@@ -44,11 +63,13 @@ export class Transaction {
   }
 
   get catalog(): Catalog {
-    return this.#catalog ?? this.#engine.dataflow.catalog;
+    return this.#own?.current ?? this.snapshot?.catalog ?? this.#engine.dataflow.catalog;
   }
 
-  get hasWrittenRows(): boolean {
-    return this.#targets.size > 0;
+  /** Whether the relation is a view that this transaction made, and that would lack rows which it has written. */
+  hidesRowsFrom(id: RelationId): boolean {
+    const isNewView = this.#own !== undefined && !this.#own.base.get(id) && ['view', 'sink'].includes(this.catalog.get(id)?.kind ?? '');
+    return isNewView && (this.draft.parts.length > 0 || [...this.tables.values()].some((writes) => !writes.isEmpty));
   }
 
   /** The statement is stopped if the transaction ends first. */
@@ -59,9 +80,24 @@ export class Transaction {
     return execution;
   }
 
+  stopStatements(reason: SqlError = ENDED): void {
+    for (const execution of this.#executions) execution.stop(reason);
+  }
+
+  /** From here on it reads everything as it is now. */
+  async takeSnapshot(execution: Execution): Promise<void> {
+    const { dataflow } = this.#engine;
+    await dataflow.betweenSteps(() => {
+      execution.check();
+      const { position, catalog } = dataflow;
+      this.snapshot ??= { position, catalog, pins: new Map(Array.from(dataflow.relations.sources(), (source) => [source, source.pin(position)])) };
+    });
+  }
+
   /** Held until the commit is applied, except that a table's is freed as soon as the commit is sequenced. */
-  async lock(name: string, execution: Execution): Promise<void> {
+  async lock(name: string, execution: Execution, noWait?: () => SqlError): Promise<void> {
     execution.check();
+    if (noWait && this.#engine.locks.isHeldByAnother(name, this)) throw noWait();
     this.#locks.add(name);
     const waiting = this.#engine.locks.acquire(name, this, execution);
     if (!waiting) return;
@@ -70,74 +106,101 @@ export class Transaction {
     await waiting.finally(timeout > 0 ? this.#engine.environment.clock.schedule(timeout, giveUp) : undefined);
   }
 
+  lockTable(id: RelationId, execution: Execution, noWait = false): Promise<void> {
+    const refuse = (): SqlError => new SqlError(SqlState.LockNotAvailable, `could not obtain lock on relation "${this.catalog.get(id)?.name}"`);
+    return this.lock(tableLock(id), execution, noWait ? refuse : undefined);
+  }
+
   async lockCatalog(execution: Execution): Promise<void> {
     await this.lock(CATALOG_LOCK, execution);
-    this.#catalog ??= this.#engine.dataflow.catalog;
+    execution.check();
+    this.#own ??= new OwnCatalog(this.#engine.dataflow);
+  }
+
+  /** Waits until a locked table has the commits that were sequenced before the lock was taken: all, or those that matter. */
+  async settle(table: RelationId, execution: Execution, matters: (other: TableWrites) => boolean = () => true): Promise<void> {
+    const waits: Promise<unknown>[] = [];
+    for (const [other, applied] of this.#engine.unapplied) if (other.table.id === table && matters(other)) waits.push(applied);
+    if (waits.length > 0) await Promise.all(waits);
+    execution.check();
   }
 
   writeStream(stream: StreamDefinition): DraftParts {
-    this.#targets.set(stream.id, stream);
+    this.#streams.set(stream.id, stream);
     return this.draft;
   }
 
-  async writeTable(table: TableDefinition, execution: Execution): Promise<TableWrites> {
-    await this.lock(tableLock(table.id), execution);
+  async writeTable(id: RelationId, execution: Execution, context: EvalContext): Promise<TableWrites> {
+    await this.lockTable(id, execution);
     execution.check();
-    let writes = this.tables.get(table.id);
+    const table = this.catalog.get(id);
+    if (table?.kind !== 'table') throw dropped(`#${id}`);
+    let writes = this.tables.get(id);
     if (!writes) {
       const { relations, store } = this.#engine.dataflow;
-      writes = new TableWrites(table, relations.instanceOf(table) as TableSource, store.scratchSpace());
-      this.tables.set(table.id, writes);
-      this.#targets.set(table.id, table);
+      this.tables.set(id, (writes = new TableWrites(table, relations.instanceOf(table) as TableSource, store.scratchSpace(), context)));
     }
     return writes;
   }
 
-  /** The relation starts running at once, but only this transaction can name it. */
-  async create(unnumbered: RelationDefinition, execution: Execution): Promise<void> {
-    const { dataflow } = this.#engine;
-    const definition = { ...unnumbered, id: ++dataflow.lastRelationId };
-    if (definition.kind === 'table' || definition.kind === 'stream') dataflow.relations.open(definition, 'new');
-    else await dataflow.relations.build(definition, execution.check);
-    this.created.push(definition);
-    this.#catalog = this.catalog.with({ created: [definition], dropped: [] });
-    if (this.#hasEnded) this.#removeCreated(this.created);
-    execution.check();
+  readonly draw = (counter: number): number => {
+    const count = this.#engine.dataflow.counters.draw(counter);
+    this.#draws.set(counter, count + 1);
+    return count;
+  };
+
+  /** Needs the catalog's lock, and those of the tables that change. */
+  async define(catalog: Catalog, execution: Execution): Promise<void> {
+    await this.#own?.become(catalog, execution.check);
+    this.#redefineTables();
   }
 
-  async drop(relations: readonly RelationDefinition[], execution: Execution): Promise<void> {
-    for (const { kind, id } of relations) if (kind === 'table') await this.lock(tableLock(id), execution);
-    execution.check();
-    for (const { id } of relations) {
-      this.#targets.delete(id);
-      this.tables.get(id)?.drop();
-      this.tables.delete(id);
-      this.draft.discard(id);
-      if (!this.created.some((own) => own.id === id)) this.#dropped.push(id);
+  /** Call `forget` on it once it is no longer needed. */
+  mark(): Mark {
+    const tables = new Map(Array.from(this.tables, ([id, writes]) => [id, writes.mark()]));
+    return { catalog: this.#own?.current, tables, parts: this.draft.parts.length, locks: new Set(this.#locks) };
+  }
+
+  forget({ tables }: Mark): void {
+    for (const mark of tables.values()) mark.release();
+  }
+
+  rollbackTo({ catalog, tables, parts, locks }: Mark): void {
+    this.draft.discard((_, place) => place >= parts);
+    for (const [id, writes] of this.tables) {
+      const mark = tables.get(id);
+      if (mark) writes.restore(mark);
+      else if (this.tables.delete(id)) writes.drop();
     }
-    const ids = relations.map(({ id }) => id);
-    this.#removeCreated(this.created.filter(({ id }) => ids.includes(id)));
-    this.#catalog = this.catalog.with({ created: [], dropped: ids });
+    this.#own?.revert(catalog);
+    if (!catalog) this.#own = undefined;
+    this.#redefineTables();
+    for (const name of this.#locks) if (!locks.has(name) && this.#locks.delete(name)) this.#engine.locks.release(name, this);
   }
 
   /** Resolves to the commit's position, or to nothing if there was nothing to write. If it fails, it has rolled back. */
   async commit(): Promise<number | undefined> {
     if (this.#hasEnded) throw ENDED;
     this.#end();
-    const { commits, checkpointer, unapplied } = this.#engine;
+    const { commits, checkpointer, unapplied, dataflow } = this.#engine;
+    const own = this.#own;
     let applied: Promise<number> | undefined;
     try {
-      await this.#draftTableChanges();
+      // What it wrote to a relation that it then dropped goes nowhere.
+      const survives = ({ id }: Pick<RelationDefinition, 'id'>): boolean => !own || own.current.get(id) !== undefined || !own.hasKnown(id);
+      this.draft.discard(({ relation }) => !survives({ id: relation }));
+      const tables = [...this.tables.values()].filter((writes) => survives(writes.table) && !writes.isEmpty);
+      await this.#draftTableChanges(tables);
       // A replay cannot build a view, so its state must be on disk before its CREATE is.
-      if (this.created.some(({ kind }) => kind === 'view' || kind === 'sink')) await checkpointer.take();
-      const catalog = this.created.length + this.#dropped.length > 0 ? { created: this.created, dropped: this.#dropped } : undefined;
+      if (own?.prepareCommit()) await checkpointer.take();
+      const catalog = own?.current.changeFrom(own.base);
       const { draft: { parts }, receipt } = this;
       if (parts.length === 0 && !catalog && !receipt) return undefined;
-      applied = commits.submit({ parts, catalog, receipt, targets: this.#targets.values() });
-      for (const [id, writes] of this.tables) {
-        unapplied.set(writes, applied);
-        if (!catalog) this.#engine.locks.release(tableLock(id), this);
-      }
+      const targets = [...tables.map(({ table }) => table), ...[...this.#streams.values()].filter(({ id }) => parts.some(({ relation }) => relation === id))];
+      const draws = this.#draws.size > 0 ? [...this.#draws] : undefined;
+      applied = commits.submit({ parts, catalog, lastId: catalog && dataflow.lastId, draws, receipt, targets });
+      for (const writes of tables) unapplied.set(writes, applied);
+      if (!catalog) for (const id of this.tables.keys()) this.#engine.locks.release(tableLock(id), this);
       return await applied;
     } finally {
       if (!applied) this.#discard();
@@ -153,37 +216,36 @@ export class Transaction {
     this.#release();
   }
 
-  async #draftTableChanges(): Promise<void> {
-    const pacer = new Pacer();
+  #redefineTables(): void {
     for (const [id, writes] of this.tables) {
+      const table = this.catalog.get(id);
+      if (table?.kind === 'table') writes.redefine(table);
+    }
+  }
+
+  async #draftTableChanges(tables: readonly TableWrites[]): Promise<void> {
+    const pacer = new Pacer();
+    for (const writes of tables) {
       for (const batch of writes.batches()) {
-        await this.draft.addRows(id, batch);
+        await this.draft.addRows(writes.table.id, batch);
         this.#engine.dataflow.trim();
         if (pacer.spend(batch.length)) await pause();
       }
     }
   }
 
-  #end(reason: SqlError = ENDED): void {
+  #end(reason?: SqlError): void {
     this.#hasEnded = true;
-    for (const execution of this.#executions) execution.stop(reason);
+    this.stopStatements(reason);
   }
 
   #discard(): void {
-    this.draft.discard();
-    this.#removeCreated(this.created);
-  }
-
-  #removeCreated(relations: readonly RelationDefinition[]): void {
-    const ids = relations.map(({ id }) => id);
-    if (ids.length === 0) return;
-    this.created.splice(0, Infinity, ...this.created.filter(({ id }) => !ids.includes(id)));
-    const { dataflow } = this.#engine;
-    // A halted dataflow refuses, and has nothing left to free.
-    dataflow.betweenSteps(() => dataflow.relations.remove(ids)).catch(() => {});
+    this.draft.discard(() => true);
+    this.#own?.revert(undefined);
   }
 
   #release(): void {
+    for (const pin of this.snapshot?.pins.values() ?? []) pin.release();
     for (const writes of this.tables.values()) {
       this.#engine.unapplied.delete(writes);
       writes.drop();

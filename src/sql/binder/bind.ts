@@ -6,12 +6,18 @@ import { Binder } from './binder.ts';
 import type { BindContext } from './context.ts';
 import { settleParameterTypes } from './parameters.ts';
 import { planLiveQuery } from './queries/planning.ts';
-import { bindCreate, bindDrop, bindShowCreate } from './statements/catalog.ts';
+import { bindAlter } from './statements/alter.ts';
+import { bindNaming } from './statements/catalog.ts';
 import { bindCopyQuery, bindCopyRelation } from './statements/copy.ts';
-import { defineTable } from './statements/create-table.ts';
-import { defineView } from './statements/create-view.ts';
+import { bindCreateIndex } from './statements/create-index.ts';
+import { bindCreatePlainView } from './statements/create-plain-view.ts';
+import { bindCreateTable, bindCreateTableAs } from './statements/create-table.ts';
+import { bindCreateView } from './statements/create-view.ts';
+import { Draft } from './statements/draft.ts';
+import { bindCreateSchema, bindDrop, bindDropSchema } from './statements/drop.ts';
 import { bindExplain } from './statements/explain.ts';
 import { bindAdHocQuery, bindSubscribe } from './statements/read.ts';
+import { bindTruncate } from './statements/truncate.ts';
 import { bindAdvanceWatermark } from './statements/watermark.ts';
 import { bindWrite } from './statements/write.ts';
 
@@ -40,7 +46,7 @@ export function bindSubscription(statement: Statement, context: BindContext): Li
 
 /** Of a SELECT, or of a write with RETURNING. */
 export function resultColumns(command: Command): readonly ResultColumn[] | undefined {
-  const plan = command.kind === 'select' ? command.query.plan : 'returning' in command ? command.returning : undefined;
+  const plan = command.kind === 'select' ? command.query.plan : 'returning' in command ? command.returning?.plan : undefined;
   return plan?.columns.map(({ name, type }) => ({ name, type }));
 }
 
@@ -48,7 +54,7 @@ function bindStatement(statement: Statement, context: BindContext): Command {
   const bounded = (): Binder => new Binder(context, 'bounded');
   switch (statement.kind) {
     case 'select':
-      return { kind: 'select', query: bindAdHocQuery(bounded(), statement.query) };
+      return bindAdHocQuery(bounded(), statement.query);
     case 'subscribe':
       return bindSubscribe(context, statement);
     case 'insert':
@@ -59,22 +65,35 @@ function bindStatement(statement: Statement, context: BindContext): Command {
       return bindCopyRelation(bounded(), statement);
     case 'copyQuery':
       return bindCopyQuery(context, statement);
-    case 'createTable': {
-      const binder = new Binder(context, 'bounded', true);
-      return bindCreate(binder, statement, () => defineTable(binder, statement));
-    }
-    case 'createView': {
-      const binder = new Binder(context, 'continuous', true);
-      return bindCreate(binder, statement, () => defineView(binder, statement).definition);
-    }
+    case 'createTable':
+      return bindCreateTable(new Draft(context), statement);
+    case 'createTableAs':
+      return bindCreateTableAs(new Draft(context), statement);
+    case 'createView':
+      return bindCreateView(new Draft(context), statement).command;
+    case 'createPlainView':
+      return bindCreatePlainView(new Draft(context), statement);
+    case 'createIndex':
+      return bindCreateIndex(new Draft(context), statement);
+    case 'createSchema':
+      return bindCreateSchema(new Draft(context), statement);
+    case 'alter':
+      return bindAlter(new Draft(context), statement);
+    case 'truncate':
+      return bindTruncate(new Draft(context), statement);
     case 'drop':
-      return bindDrop(bounded(), statement);
+      return bindDrop(new Draft(context), statement);
+    case 'dropSchema':
+      return bindDropSchema(new Draft(context), statement);
     case 'advanceWatermark':
       return bindAdvanceWatermark(bounded(), statement);
     case 'explain':
       return bindExplain(context, statement);
     case 'showCreate':
-      return bindShowCreate(bounded(), statement);
+    case 'lock':
+    case 'analyze':
+    case 'refresh':
+      return bindNaming(context.catalog, statement);
     default: {
       // The rest name nothing in the catalog, so are commands as they stand.
       const { sql: _sql, position: _position, ...command } = statement;

@@ -1,5 +1,6 @@
 import type { Notice } from '../errors.ts';
-import type { CatalogReader, RelationId, Statistics } from '../plan/relation.ts';
+import type { Catalog } from '../plan/catalog.ts';
+import type { RelationId, Statistics } from '../plan/relation.ts';
 import type { DataType, EvalContext } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
 
@@ -12,7 +13,13 @@ export interface Parameters {
 }
 
 export interface BindContext {
-  readonly catalog: CatalogReader;
+  readonly catalog: Catalog;
+  /** Numbers a new relation, or the counter of an identity column. */
+  readonly newId: () => number;
+  /** While a plain view is defined, those that it reads stay scans. */
+  readonly keepsViews?: boolean;
+  /** Told of each relation that a query names. */
+  readonly onRead?: (relation: RelationId) => void;
   /** Of a relation's own rows. It may take a sample, so ask only when there is a choice to make. */
   readonly statistics?: (relation: RelationId) => Statistics | undefined;
   readonly parameters: Parameters;

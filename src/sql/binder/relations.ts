@@ -1,27 +1,24 @@
 /** Finding relations by name, and scanning them. */
 import { notSupported, SqlError, SqlState } from '../errors.ts';
 import type { Name, QualifiedName } from '../parser/ast.ts';
-import type { RelationKind } from '../parser/statement-ast.ts';
-import type { RelationPart, Scan } from '../plan/plan.ts';
-import { type CatalogReader, type ColumnDefinition, ERROR_COLUMNS, type RelationDefinition } from '../plan/relation.ts';
+import type { Catalog } from '../plan/catalog.ts';
+import type { Plan, PlanColumn, RelationPart, Scan } from '../plan/plan.ts';
+import { type ColumnDefinition, ERROR_COLUMNS, KIND_NAMES, type RelationDefinition, visibleColumns } from '../plan/relation.ts';
 import type { Binder } from './binder.ts';
+import { informationSchemaView } from './information-schema.ts';
+import { expandView } from './plain-views.ts';
 import type { Range } from './scope.ts';
 
-export const KIND_NAMES: Readonly<Record<RelationKind, string>> = {
-  table: 'table',
-  stream: 'stream',
-  view: 'materialized view',
-  sink: 'sink',
-};
+export const SYSTEM_SCHEMAS = ['pg_catalog', 'information_schema', 'freshet'];
 
-const SYSTEM_SCHEMAS = ['pg_catalog', 'information_schema', 'freshet'];
-
-export function findRelation(catalog: CatalogReader, { schema, name, position }: QualifiedName): RelationDefinition | undefined {
-  if (schema !== undefined && SYSTEM_SCHEMAS.includes(schema)) throw systemRelation(`${schema}.${name}`, position);
-  return schema === undefined || schema === 'public' ? catalog.named(name) : undefined;
+export function findRelation(catalog: Catalog, { schema, name, position }: QualifiedName): RelationDefinition | undefined {
+  if (schema === undefined || !SYSTEM_SCHEMAS.includes(schema)) return catalog.named(name, schema);
+  const view = schema === 'information_schema' ? informationSchemaView(name, catalog) : undefined;
+  if (!view) throw systemRelation(`${schema}.${name}`, position);
+  return view;
 }
 
-export function requireRelation(catalog: CatalogReader, qualified: QualifiedName): RelationDefinition {
+export function requireRelation(catalog: Catalog, qualified: QualifiedName): RelationDefinition {
   const relation = findRelation(catalog, qualified);
   if (relation) return relation;
   const { schema, name, position } = qualified;
@@ -32,22 +29,26 @@ export function requireRelation(catalog: CatalogReader, qualified: QualifiedName
 }
 
 function systemRelation(name: string, position: number): SqlError {
-  const hint = 'Use SHOW STREAMS, SHOW TABLES, SHOW VIEWS, SHOW SINKS or SHOW CREATE name.';
+  const hint = 'Use SHOW STREAMS, SHOW TABLES, SHOW VIEWS, SHOW CREATE name, or information_schema.columns.';
   return notSupported(`system relation "${name}"`, { position, hint });
 }
 
+export const withArticle = (noun: string): string => `${/^[aeiou]/.test(noun) ? 'an' : 'a'} ${noun}`;
+
 export function wrongKind(relation: RelationDefinition, wanted: string, extras: { position?: number; hint?: string }): SqlError {
-  const detail = `It is a ${KIND_NAMES[relation.kind]}.`;
-  return new SqlError(SqlState.WrongObjectType, `"${relation.name}" is not a ${wanted}`, { detail, ...extras });
+  const detail = `It is ${withArticle(KIND_NAMES[relation.kind])}.`;
+  return new SqlError(SqlState.WrongObjectType, `"${relation.name}" is not ${withArticle(wanted)}`, { detail, ...extras });
 }
 
-/** Functions and types live in pg_catalog, and relations in public. */
-export function checkSchema({ schema, position }: QualifiedName, home: 'public' | 'pg_catalog'): void {
+/** Functions and types live in pg_catalog. */
+export function checkSchema({ schema, position }: QualifiedName, home: 'pg_catalog'): void {
   if (schema === undefined || schema === home) return;
-  if (schema !== 'public' && !SYSTEM_SCHEMAS.includes(schema)) {
-    throw new SqlError(SqlState.InvalidSchemaName, `schema "${schema}" does not exist`, { position });
-  }
-  throw notSupported(`${home === 'public' ? 'a relation' : 'a function or type'} in schema "${schema}"`, { position });
+  if (schema !== 'public' && !SYSTEM_SCHEMAS.includes(schema)) throw noSuchSchema(schema, position);
+  throw notSupported(`a function or type in schema "${schema}"`, { position });
+}
+
+export function noSuchSchema(schema: string, position?: number): SqlError {
+  return new SqlError(SqlState.InvalidSchemaName, `schema "${schema}" does not exist`, { position });
 }
 
 export function columnsOfPart(relation: RelationDefinition, part: RelationPart): readonly ColumnDefinition[] {
@@ -55,29 +56,39 @@ export function columnsOfPart(relation: RelationDefinition, part: RelationPart):
   return part === 'late' && 'lateColumns' in relation ? relation.lateColumns : relation.columns;
 }
 
-export function scanRelation(
-  binder: Binder,
-  relation: RelationDefinition,
-  part: RelationPart = 'rows',
-): { plan: Scan; range: Range } {
-  const visible = columnsOfPart(relation, part).map(({ name, type }) => binder.column(name, type));
-  const primaryKey = relation.kind === 'table' ? relation.primaryKey?.columns.map((index) => visible[index].id) : undefined;
-  const columns = relation.kind === 'table' && !primaryKey ? [...visible, binder.column('row_id', { name: 'int8' })] : visible;
-  return {
-    plan: { kind: 'scan', relation: relation.id, name: relation.name, part, columns },
-    range: { name: relation.name, columns: visible, primaryKey },
-  };
+/** What can be named of a row that has all of a relation's columns, hidden ones too. */
+export function rangeOf(relation: RelationDefinition, row: readonly PlanColumn[]): Range {
+  const primaryKey = relation.kind === 'table' ? relation.primaryKey?.columns.map((index) => row[index].id) : undefined;
+  return { schema: relation.schema, name: relation.name, columns: visibleColumns(relation).map((index) => row[index]), primaryKey };
 }
 
-export function requireColumn(relation: RelationDefinition, { name, position }: Name): number {
-  const index = relation.columns.findIndex((column) => column.name === name);
+export function newRow(binder: Binder, columns: readonly ColumnDefinition[]): PlanColumn[] {
+  return columns.map(({ name, type }) => binder.column(name, type));
+}
+
+export function scanRelation(binder: Binder, relation: RelationDefinition, part: RelationPart = 'rows'): { plan: Plan; range: Range } {
+  const { id, schema, name } = relation;
+  if (relation.kind === 'index') throw new SqlError(SqlState.WrongObjectType, `"${name}" is an index`);
+  binder.context.onRead?.(id);
+  const columns = newRow(binder, columnsOfPart(relation, part));
+  const scan: Scan = { kind: 'scan', relation: id, name, part, columns };
+  if (part !== 'rows') return { plan: scan, range: { schema, name, columns } };
+  return { plan: relation.kind === 'plainView' ? expandView(binder, relation, scan) : scan, range: rangeOf(relation, columns) };
+}
+
+export function findColumn({ columns }: Pick<RelationDefinition, 'columns'>, name: string): number {
+  return columns.findIndex((column) => column.name === name && !column.hidden);
+}
+
+export function requireColumn(relation: RelationDefinition, { name, position }: Pick<Name, 'name'> & Partial<Name>): number {
+  const index = findColumn(relation, name);
   if (index >= 0) return index;
   throw new SqlError(SqlState.UndefinedColumn, `column "${name}" of relation "${relation.name}" does not exist`, { position });
 }
 
 /** The indexes of the columns in a list, or of all of them if there is none. */
 export function requireColumns(relation: RelationDefinition, names: readonly Name[] | undefined): number[] {
-  if (!names) return relation.columns.map((_, index) => index);
+  if (!names) return visibleColumns(relation);
   checkDistinctColumns(names);
   return names.map((name) => requireColumn(relation, name));
 }

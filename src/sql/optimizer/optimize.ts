@@ -19,6 +19,7 @@ import { pushLimitDown } from './rules/push-limit-down.ts';
 import { pushSemiJoinDown } from './rules/push-semi-join-down.ts';
 import { rankToTopN } from './rules/rank-to-top-n.ts';
 import { simplifyOuterJoins } from './rules/simplify-outer-joins.ts';
+import { useIndex, useIndexOrder } from './rules/use-index.ts';
 
 /** These settle what a plan means, so they run with the optimizer off too. */
 const REQUIRED_RULES: readonly (Rule | WholePlanRule)[] = [
@@ -47,6 +48,8 @@ const OPTIONAL_RULES: readonly (Rule | WholePlanRule)[] = [
   fuseWindowAggregate,
   mergeProjections,
   dropIdentityProjection,
+  useIndex,
+  useIndexOrder,
 ];
 
 export function optimize(plan: Plan, context: RuleContext, enabled: boolean): Plan {

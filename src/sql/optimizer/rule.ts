@@ -1,9 +1,10 @@
+import type { Catalog } from '../plan/catalog.ts';
 import type { Plan, PlanMode } from '../plan/plan.ts';
-import type { CatalogReader, RelationId, Statistics } from '../plan/relation.ts';
+import type { RelationId, Statistics } from '../plan/relation.ts';
 import type { EvalContext } from '../types/type.ts';
 
 export interface RuleContext {
-  readonly catalog: CatalogReader;
+  readonly catalog: Catalog;
   readonly mode: PlanMode;
   readonly evaluation: EvalContext;
   /** An id that no column, shared rows or recursion of the plan has. */

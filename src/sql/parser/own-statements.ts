@@ -6,21 +6,22 @@ import type { Tokens } from './lift/tokens.ts';
 import { readExpressionAt, readNameAt } from './read/fragment.ts';
 import { Reader } from './read/reader.ts';
 
-const KINDS: readonly (readonly [string, RelationKind])[] = [
-  ['table', 'table'],
-  ['stream', 'stream'],
-  ['view', 'view'],
-  ['materialized view', 'view'],
-  ['sink', 'sink'],
+const KINDS: readonly (readonly [singular: string, plural: string, kinds: readonly RelationKind[]])[] = [
+  ['table', 'tables', ['table']],
+  ['stream', 'streams', ['stream']],
+  ['view', 'views', ['view', 'plainView']],
+  ['materialized view', 'materialized views', ['view']],
+  ['sink', 'sinks', ['sink']],
+  ['index', 'indexes', ['index']],
 ];
 
 export function readOwnStatement(tokens: Tokens): StatementBody | undefined {
   if (tokens.matches(0, 'alter', 'stream')) return readAlterStream(tokens);
   if (tokens.matches(0, 'show', 'create')) return readShowCreate(tokens);
   if (tokens.word(0) !== 'show') return undefined;
-  for (const [spelling, relationKind] of KINDS) {
-    const words = `${spelling}s`.split(' ');
-    if (tokens.length === words.length + 1 && tokens.matches(1, ...words)) return { kind: 'showRelations', relationKind };
+  for (const [, plural, relationKinds] of KINDS) {
+    const words = plural.split(' ');
+    if (tokens.length === words.length + 1 && tokens.matches(1, ...words)) return { kind: 'showRelations', relationKinds };
   }
   return undefined;
 }
@@ -40,16 +41,16 @@ function readAlterStream(tokens: Tokens): StatementBody {
 
 function readShowCreate(tokens: Tokens): StatementBody {
   let from = 2;
-  let relationKind: RelationKind | undefined;
-  for (const [spelling, kind] of KINDS) {
+  let relationKinds: readonly RelationKind[] | undefined;
+  for (const [spelling, , kinds] of KINDS) {
     const words = spelling.split(' ');
     if (!tokens.matches(2, ...words) || !tokens.isName(2 + words.length)) continue;
     from += words.length;
-    relationKind = kind;
+    relationKinds = kinds;
   }
   const end = tokens.skipName(from);
   if (end < tokens.length) throw tokens.syntaxError(end);
-  return { kind: 'showCreate', relationKind, name: nameBetween(tokens, from, end) };
+  return { kind: 'showCreate', relationKinds, name: nameBetween(tokens, from, end) };
 }
 
 function nameBetween(tokens: Tokens, from: number, to: number): QualifiedName {

@@ -1,18 +1,54 @@
 /** Statements as written. Their queries and expressions are in ast.ts. */
 import type { TransactionModes } from '../plan/command.ts';
-import type { RelationDefinition } from '../plan/relation.ts';
-import type { CommonTable, Expr, Name, Position, QualifiedName, QueryExpr, SelectItem, TypeReference } from './ast.ts';
+import type { ForeignKey, RelationDefinition } from '../plan/relation.ts';
+import type { CommonTable, Expr, FromItem, Name, Position, QualifiedName, QueryExpr, SelectItem, TypeReference } from './ast.ts';
 
 /** An entry of WITH (…), or an option of COPY or EXPLAIN. Numbers and booleans are given as text. */
 export interface Option extends Name {
   readonly value?: string | readonly string[] | { readonly all: true };
 }
 
+/** A column's own constraints have it as their `columns`. */
 export type Constraint = { readonly name?: string; readonly position: Position } & (
   | { readonly kind: 'null' | 'notNull' }
-  | { readonly kind: 'default' | 'check'; readonly value: Expr }
-  | { readonly kind: 'primaryKey'; readonly columns: readonly string[] }
+  | { readonly kind: 'default' | 'check' | 'generated'; readonly value: Expr }
+  | { readonly kind: 'identity'; readonly always: boolean; readonly options: readonly Option[] }
+  | { readonly kind: 'primaryKey' | 'unique'; readonly columns: readonly string[]; readonly nullsDistinct: boolean }
+  | ({ readonly kind: 'foreignKey'; readonly columns: readonly string[] } & References)
 );
+
+export interface References extends Pick<ForeignKey, 'matchFull' | 'onDelete' | 'onUpdate'> {
+  readonly parent: QualifiedName;
+  /** None means the primary key. */
+  readonly parentColumns: readonly string[];
+}
+
+export interface IndexElement {
+  readonly value: Expr;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+export type AlterAction =
+  | { readonly kind: 'addColumn'; readonly column: ColumnDeclaration; readonly ifNotExists: boolean }
+  | { readonly kind: 'addConstraint'; readonly constraint: Constraint }
+  | { readonly kind: 'dropColumn' | 'dropConstraint'; readonly name: string; readonly ifExists: boolean; readonly cascade: boolean }
+  /** No `value` means DROP DEFAULT. */
+  | { readonly kind: 'setDefault'; readonly name: string; readonly value?: Expr }
+  | { readonly kind: 'setNotNull'; readonly name: string; readonly notNull: boolean }
+  | { readonly kind: 'setType'; readonly name: string; readonly type: TypeReference; readonly using?: Expr }
+  | { readonly kind: 'renameColumn' | 'renameConstraint'; readonly name: string; readonly to: string }
+  | { readonly kind: 'rename' | 'setSchema'; readonly to: string };
+
+export interface OnConflictClause {
+  readonly position: Position;
+  readonly constraint?: string;
+  readonly keys?: readonly IndexElement[];
+  readonly keysWhere?: Expr;
+  /** Absent for DO NOTHING. */
+  readonly assignments?: readonly Assignment[];
+  readonly where?: Expr;
+}
 
 export interface ColumnDeclaration extends Name {
   readonly type: TypeReference;
@@ -30,6 +66,12 @@ export interface WriteClauses {
   readonly target: QualifiedName;
   readonly alias?: string;
   readonly returning?: readonly SelectItem[];
+}
+
+export interface RowChoice {
+  /** FROM or USING. */
+  readonly from: readonly FromItem[];
+  readonly where?: Expr;
 }
 
 export interface Assignment {
@@ -52,9 +94,16 @@ export type RelationKind = RelationDefinition['kind'];
 export type StatementBody =
   | QueryStatement
   /** No `source` means DEFAULT VALUES. */
-  | ({ readonly kind: 'insert'; readonly columns?: readonly Name[]; readonly source?: QueryExpr } & WriteClauses)
-  | ({ readonly kind: 'update'; readonly assignments: readonly Assignment[]; readonly where?: Expr } & WriteClauses)
-  | ({ readonly kind: 'delete'; readonly where?: Expr } & WriteClauses)
+  | ({
+      readonly kind: 'insert';
+      readonly columns?: readonly Name[];
+      readonly source?: QueryExpr;
+      readonly overriding?: 'system' | 'user';
+      readonly onConflict?: OnConflictClause;
+    } & WriteClauses)
+  | ({ readonly kind: 'update'; readonly assignments: readonly Assignment[] } & RowChoice & WriteClauses)
+  | ({ readonly kind: 'delete' } & RowChoice & WriteClauses)
+  | { readonly kind: 'truncate'; readonly names: readonly QualifiedName[]; readonly restartsIdentity: boolean; readonly cascade: boolean }
   | {
       readonly kind: 'copyRelation';
       readonly direction: 'in' | 'out';
@@ -76,10 +125,34 @@ export type StatementBody =
       readonly columns: readonly string[];
       readonly query: QueryExpr;
     } & Creation)
+  | ({ readonly kind: 'createPlainView'; readonly columns: readonly string[]; readonly query: QueryExpr; readonly replaces: boolean } & Creation)
+  | ({ readonly kind: 'createTableAs'; readonly columns: readonly string[]; readonly query: QueryExpr; readonly withData: boolean } & Creation)
+  | {
+      readonly kind: 'createIndex';
+      readonly name?: string;
+      readonly ifNotExists: boolean;
+      readonly relation: QualifiedName;
+      readonly keys: readonly IndexElement[];
+      readonly where?: Expr;
+      readonly unique?: { readonly nullsDistinct: boolean };
+    }
+  | { readonly kind: 'createSchema'; readonly name: string; readonly ifNotExists: boolean }
+  | { readonly kind: 'dropSchema'; readonly names: readonly string[]; readonly ifExists: boolean; readonly cascade: boolean }
+  | {
+      readonly kind: 'alter';
+      readonly relationKind: RelationKind;
+      readonly name: QualifiedName;
+      readonly ifExists: boolean;
+      readonly actions: readonly AlterAction[];
+    }
+  | { readonly kind: 'lock'; readonly names: readonly QualifiedName[]; readonly noWait: boolean }
+  | { readonly kind: 'analyze'; readonly names: readonly QualifiedName[] }
+  | { readonly kind: 'refresh'; readonly name: QualifiedName }
+  | { readonly kind: 'savepoint' | 'release' | 'rollbackTo'; readonly name: string }
+  | { readonly kind: 'setTransaction'; readonly modes: TransactionModes; readonly isDefault: boolean }
   | {
       readonly kind: 'drop';
-      /** DROP VIEW names a kind that no relation has. */
-      readonly relationKind: RelationKind | 'plainView';
+      readonly relationKind: RelationKind;
       readonly names: readonly QualifiedName[];
       readonly ifExists: boolean;
       readonly cascade: boolean;
@@ -87,12 +160,13 @@ export type StatementBody =
   | { readonly kind: 'advanceWatermark'; readonly stream: QualifiedName; readonly to: Expr }
   | { readonly kind: 'explain'; readonly options: readonly Option[]; readonly statement: Statement }
   | { readonly kind: 'begin'; readonly tag: 'BEGIN' | 'START TRANSACTION'; readonly modes: TransactionModes }
-  | { readonly kind: 'commit' | 'rollback' | 'checkpoint' }
+  | { readonly kind: 'commit' | 'rollback' }
+  | { readonly kind: 'checkpoint' }
   | { readonly kind: 'set'; readonly name: string; readonly value?: string; readonly local: boolean }
   | { readonly kind: 'reset'; readonly name?: string }
   | { readonly kind: 'show'; readonly name: string }
-  | { readonly kind: 'showRelations'; readonly relationKind: RelationKind }
-  | { readonly kind: 'showCreate'; readonly relationKind?: RelationKind; readonly name: QualifiedName };
+  | { readonly kind: 'showRelations'; readonly relationKinds: readonly RelationKind[] }
+  | { readonly kind: 'showCreate'; readonly relationKinds?: readonly RelationKind[]; readonly name: QualifiedName };
 
 /** `sql` is the statement's own text, without the semicolon. */
 export type Statement = StatementBody & { readonly sql: string; readonly position: Position };

@@ -1,7 +1,8 @@
 import type { DataType } from '../types/type.ts';
 import type { Integer } from '../types/value.ts';
+import type { Catalog } from './catalog.ts';
 import type { Plan, PlanMode } from './plan.ts';
-import type { RelationDefinition, StreamDefinition, TableDefinition } from './relation.ts';
+import type { RelationDefinition, RelationId, StreamDefinition, TableDefinition } from './relation.ts';
 
 export interface ResultColumn {
   readonly name: string;
@@ -46,47 +47,102 @@ export interface CopyOptions {
 
 export type WritableDefinition = TableDefinition | StreamDefinition;
 
+/** The indexes of the columns that COPY and ingest can fill. */
+export function loadedColumns({ columns }: WritableDefinition): number[] {
+  return columns.flatMap(({ hidden, generated }, index) => (hidden || generated ? [] : [index]));
+}
+
+export interface OnConflict {
+  /** The unique keys whose conflicts it handles: indexes, and the table's own id for its primary key. */
+  readonly arbiters: readonly RelationId[];
+  /** Absent for DO NOTHING. It is given (old row, proposed row, number), and yields (number, new row) for those to update. */
+  readonly update?: Query;
+}
+
 /**
- * A change to rows. `query` yields whole stored rows, with defaults filled in and values cast:
- * the new row (insert), the old row (delete), or the old row and then the new (update).
- * An old row is as the scan gives it, with its row id if it has one; a new row never has a row id.
+ * A change to rows. `query` yields whole stored rows, with defaults filled in and NULL for row ids and generated columns:
+ * the new row (insert), the old row (delete), or the old row and then the new (update). After them come the columns of
+ * FROM or USING that RETURNING may read.
  */
 export interface Write {
   readonly kind: 'insert' | 'update' | 'delete';
   readonly target: WritableDefinition;
   readonly query: Query;
-  /** RETURNING: a projection over a scan of `target`, which is fed the rows written (or deleted) instead. */
-  readonly returning?: Plan;
+  /** A row may come more than once, and only the first time counts. */
+  readonly mayRepeat?: boolean;
+  readonly onConflict?: OnConflict;
+  /** It is given each row that was written (or deleted), and the other columns. */
+  readonly returning?: Query;
+}
+
+/** The relation of a scan of `given` rows: these two, or the index in `Effects.writes` of the write that returned them. */
+export const WRITTEN_ROWS = -1;
+export const CONFLICTING_ROWS = -2;
+
+export interface TableLock {
+  readonly table: RelationId;
+  readonly noWait: boolean;
+}
+
+/** What a statement does before its own query. All of it reads the data as it was before any of it. */
+export interface Effects {
+  /** In this order. A table comes after those that it refers to, so that writers of related tables do not deadlock. */
+  readonly locks: readonly TableLock[];
+  /** The data-modifying statements of WITH. */
+  readonly writes: readonly Write[];
+}
+
+/** DDL. The relations that `catalog` adds are started, then `writes` are done, and then `validates` are checked whole. */
+export interface Definition {
+  readonly kind: 'define';
+  /** For a read-only transaction's error, and the command tag unless `countsRows`. */
+  readonly verb: string;
+  readonly countsRows?: boolean;
+  readonly catalog: Catalog;
+  readonly effects: Effects;
+  readonly validates: readonly RelationId[];
 }
 
 export type ExplainLayer = 'logical' | 'optimized' | 'job' | 'execution';
 
 export interface TransactionModes {
   readonly readOnly?: boolean;
+  readonly isolation?: 'read committed' | 'repeatable read';
 }
 
 /** A bound statement: names are resolved, types checked, and parameters have become constants. */
 export type Command =
-  | { readonly kind: 'select'; readonly query: Query }
-  | Write
+  | { readonly kind: 'select'; readonly query: Query; readonly effects: Effects }
+  | (Write & { readonly effects: Effects })
+  | Definition
   /** `after` is the text of AFTER. With `copy` it is the query of a COPY TO. */
   | { readonly kind: 'subscribe'; readonly query: LiveQuery; readonly after?: string; readonly copy?: CopyOptions }
-  | { readonly kind: 'copyIn'; readonly target: WritableDefinition; readonly columns: readonly number[]; readonly options: CopyOptions }
-  | { readonly kind: 'copyOut'; readonly query: Query; readonly options: CopyOptions }
-  /** The definition's `id` is 0 until the catalog gives it one. It is absent if IF NOT EXISTS found the name taken. */
-  | { readonly kind: 'create'; readonly relationKind: RelationDefinition['kind']; readonly definition?: RelationDefinition }
-  /** Without the names that IF EXISTS skipped, and without dependents. */
-  | { readonly kind: 'drop'; readonly relationKind: RelationDefinition['kind']; readonly relations: readonly RelationDefinition[]; readonly cascade: boolean }
+  /** `columns` are indexes into `loadedColumns(target)`. */
+  | {
+      readonly kind: 'copyIn';
+      readonly target: WritableDefinition;
+      readonly columns: readonly number[];
+      readonly options: CopyOptions;
+      readonly effects: Effects;
+    }
+  | { readonly kind: 'copyOut'; readonly query: Query; readonly options: CopyOptions; readonly effects: Effects }
   | { readonly kind: 'advanceWatermark'; readonly stream: StreamDefinition; readonly to: Integer }
   | { readonly kind: 'explain'; readonly layers: readonly ExplainLayer[]; readonly query: Query }
+  | { readonly kind: 'explainAnalyze'; readonly command: Command & { readonly kind: 'select' | Write['kind'] }; readonly effects: Effects }
+  | { readonly kind: 'lock'; readonly effects: Effects }
+  | { readonly kind: 'analyze'; readonly relations: readonly RelationDefinition[] }
+  | { readonly kind: 'refresh'; readonly view: RelationDefinition }
+  | { readonly kind: 'savepoint' | 'release' | 'rollbackTo'; readonly name: string }
+  | { readonly kind: 'setTransaction'; readonly modes: TransactionModes; readonly isDefault: boolean }
   | { readonly kind: 'begin'; readonly tag: 'BEGIN' | 'START TRANSACTION'; readonly modes: TransactionModes }
-  | { readonly kind: 'commit' | 'rollback' | 'checkpoint' }
+  | { readonly kind: 'commit' | 'rollback' }
+  | { readonly kind: 'checkpoint' }
   /** `name` is in lower case; an absent `value` means the default. */
   | { readonly kind: 'set'; readonly name: string; readonly value?: string; readonly local: boolean }
   /** An absent `name` means RESET ALL. */
   | { readonly kind: 'reset'; readonly name?: string }
   /** A setting, or `all`. */
   | { readonly kind: 'show'; readonly name: string }
-  /** SHOW STREAMS, TABLES, [MATERIALIZED] VIEWS or SINKS. */
-  | { readonly kind: 'showRelations'; readonly relationKind: RelationDefinition['kind'] }
+  /** SHOW STREAMS, TABLES, [MATERIALIZED] VIEWS, SINKS or INDEXES. */
+  | { readonly kind: 'showRelations'; readonly relationKinds: readonly RelationDefinition['kind'][] }
   | { readonly kind: 'showCreate'; readonly relation: RelationDefinition };

@@ -91,9 +91,11 @@ function scanFacts(scan: Scan, catalog: CatalogReader): RowFacts {
   if (!relation) throw new Error(`a plan reads "${scan.name}", which is not in the catalog`);
   switch (relation.kind) {
     case 'table':
-      return { ...UPDATING, uniqueKeys: [relation.primaryKey?.columns ?? [relation.columns.length]] };
+      return { ...UPDATING, uniqueKeys: [relation.key] };
     case 'stream':
       return { ...UNTIMED, eventTime: relation.watermark ? [relation.watermark.column] : [], uniqueKeys: [] };
+    case 'plainView':
+      return { ...UPDATING, uniqueKeys: [] };
     default:
       return relation.facts;
   }

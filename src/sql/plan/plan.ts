@@ -54,8 +54,8 @@ interface Node {
   readonly columns: readonly PlanColumn[];
 }
 
-/** A relation's own rows, or those of `LATE_ROWS` or `VIEW_ERRORS`. */
-export type RelationPart = 'rows' | 'late' | 'errors';
+/** A relation's own rows; those of `LATE_ROWS` or `VIEW_ERRORS`; or rows that a writing statement gives to its own plans. */
+export type RelationPart = 'rows' | 'late' | 'errors' | 'given';
 
 export interface KeyBound {
   readonly value: Value;
@@ -163,6 +163,8 @@ export interface Sort extends Node {
   readonly limit?: number;
   /** Also keeps the rows that tie with the last on `keys`. */
   readonly withTies?: boolean;
+  /** Bounded, with ties and no offset: the input comes in order, so it is stopped once the limit is passed. */
+  readonly presorted?: boolean;
   /** The offset and limit apply to each partition, and the output has no order. */
   readonly partitionBy?: readonly ColumnId[];
 }

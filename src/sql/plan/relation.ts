@@ -1,3 +1,4 @@
+import type { Expr } from '../parser/ast.ts';
 import type { DataType } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
 import type { Expression } from './expression.ts';
@@ -6,17 +7,45 @@ import type { Plan } from './plan.ts';
 /** Never used twice in one data directory. */
 export type RelationId = number;
 
+/** An expression of one row, whose column ids are indexes into it. It is bound again from `source` if a column's type changes. */
+export interface RowExpression {
+  readonly value: Expression;
+  readonly source: Expr;
+}
+
+/** A table's columns keep their places for good, so stored rows and plans stay true through ALTER TABLE. */
 export interface ColumnDefinition {
   readonly name: string;
   readonly type: DataType;
   readonly notNull?: boolean;
   readonly default?: Expression;
+  /** Its default draws from a counter. Under `always` only COPY and OVERRIDING SYSTEM VALUE may give it a value. */
+  readonly identity?: 'always' | 'byDefault' | 'serial';
+  readonly generated?: RowExpression;
+  /** A row id, or a column that was dropped. */
+  readonly hidden?: boolean;
+  /** Its value in rows that were stored before it was added, if not NULL. */
+  readonly missing?: Value;
 }
 
 export interface CheckConstraint {
   readonly name: string;
-  /** Its column ids are indexes into the row. */
-  readonly condition: Expression;
+  readonly condition: RowExpression;
+}
+
+export type ReferentialAction = 'noAction' | 'restrict' | 'cascade' | 'setNull' | 'setDefault';
+
+export interface ForeignKey {
+  readonly name: string;
+  /** In the order of the parent's key. */
+  readonly columns: readonly number[];
+  readonly parent: RelationId;
+  /** The parent's primary key, or the columns of one of its unique indexes. */
+  readonly parentColumns: readonly number[];
+  /** MATCH FULL: a key may not be partly NULL. */
+  readonly matchFull: boolean;
+  readonly onDelete: ReferentialAction;
+  readonly onUpdate: ReferentialAction;
 }
 
 /** What is known of a changing set of rows. Columns are named by their index. */
@@ -33,16 +62,21 @@ export interface RowFacts {
 
 interface Common {
   readonly id: RelationId;
+  readonly schema: string;
+  /** All kinds of relation in a schema share one namespace. */
   readonly name: string;
   readonly columns: readonly ColumnDefinition[];
-  /** The statement that made it. */
+  /** The statement that made it, and those that have altered it. */
   readonly sql: string;
 }
 
 export interface TableDefinition extends Common {
   readonly kind: 'table';
   readonly primaryKey?: { readonly name: string; readonly columns: readonly number[] };
+  /** The columns that rows are stored by: the primary key, or else a hidden row id. */
+  readonly key: readonly number[];
   readonly checks: readonly CheckConstraint[];
+  readonly foreignKeys: readonly ForeignKey[];
 }
 
 export interface StreamDefinition extends Common {
@@ -52,9 +86,24 @@ export interface StreamDefinition extends Common {
   readonly checks: readonly CheckConstraint[];
 }
 
+/** A relation that a query names, and which of its columns the query uses. */
+export interface Dependency {
+  readonly relation: RelationId;
+  readonly columns: readonly number[];
+}
+
+/** A named query, which is put into each query that reads it. */
+export interface PlainViewDefinition extends Common {
+  readonly kind: 'plainView';
+  /** As bound. It has scans of other plain views, so that replacing one of those changes this one too. */
+  readonly plan: Plan;
+  readonly dependencies: readonly Dependency[];
+}
+
 interface Continuous extends Common {
   /** Optimized once, when it was made: the stored state belongs to this plan and no other. */
   readonly plan: Plan;
+  readonly dependencies: readonly Dependency[];
   readonly facts: RowFacts;
   readonly timeZone: string;
   readonly lateColumns: readonly ColumnDefinition[];
@@ -69,7 +118,43 @@ export interface SinkDefinition extends Continuous {
   readonly connector: 'blackhole';
 }
 
-export type RelationDefinition = TableDefinition | StreamDefinition | ViewDefinition | SinkDefinition;
+export interface IndexKey extends RowExpression {
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+/** Kept current like a view. Its rows are the keys' values, and then a table's `key` columns or a view's whole row. */
+export interface IndexDefinition extends Continuous {
+  readonly kind: 'index';
+  readonly relation: RelationId;
+  readonly keys: readonly IndexKey[];
+  /** It holds only the rows for which this is true. */
+  readonly predicate?: RowExpression;
+  readonly unique?: { readonly nullsDistinct: boolean; readonly isConstraint: boolean };
+}
+
+export type ContinuousDefinition = ViewDefinition | SinkDefinition | IndexDefinition;
+export type RelationDefinition = TableDefinition | StreamDefinition | PlainViewDefinition | ContinuousDefinition;
+
+export const KIND_NAMES: Readonly<Record<RelationDefinition['kind'], string>> = {
+  table: 'table',
+  stream: 'stream',
+  plainView: 'view',
+  view: 'materialized view',
+  sink: 'sink',
+  index: 'index',
+};
+
+/** The indexes of the columns that can be named. */
+export function visibleColumns({ columns }: Pick<Common, 'columns'>): number[] {
+  return columns.flatMap(({ hidden }, index) => (hidden ? [] : [index]));
+}
+
+/** The columns that an index is on, unless it has an expression or a predicate. */
+export function plainKeyOf({ keys, predicate }: IndexDefinition): number[] | undefined {
+  const columns = keys.flatMap(({ value }) => (value.kind === 'column' ? [value.id] : []));
+  return !predicate && columns.length === keys.length ? columns : undefined;
+}
 
 /** Estimates, as of some recent moment. */
 export interface Statistics {
@@ -83,9 +168,7 @@ export interface Statistics {
   }[];
 }
 
-/** All kinds of relation share one namespace. */
 export interface CatalogReader {
-  named(name: string): RelationDefinition | undefined;
   get(id: RelationId): RelationDefinition | undefined;
 }
 

@@ -41,6 +41,23 @@ export class OrderedMap<V extends Stored> extends OrderedReader<V> implements Ma
     return snapshot;
   }
 
+  /** Up to `count` entries, spread about evenly. */
+  sample(count: number): [key: Row, value: V][] {
+    if (this.size <= count) return [...this.entries()];
+    const entries = new Map<Row, V>();
+    for (let i = 0; i < count; i++) {
+      // The golden ratio leaves no stretch out, and falls into step with no pattern in the rows.
+      let share = (i * 0.618_033_988_749_895) % 1;
+      for (let page = this.page(ROOT); page; ) {
+        const at = Math.floor((share *= page[2].length));
+        share -= at;
+        if (page[0]) entries.set(page[1][at], page[2][at]);
+        page = page[0] ? undefined : this.page(page[2][at]);
+      }
+    }
+    return [...entries];
+  }
+
   modify(key: Row): V | undefined {
     const id = this.#descend(key);
     const at = this.#indexIn(id, key);

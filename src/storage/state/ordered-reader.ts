@@ -29,11 +29,16 @@ export abstract class OrderedReader<V extends Stored> {
   abstract page(id: PageId): Page<V> | undefined;
 
   get(key: Row): V | undefined {
+    return this.entry(key)?.[1];
+  }
+
+  /** With the key as it is stored. */
+  entry(key: Row): [key: Row, value: V] | undefined {
     let page = this.page(ROOT);
     while (page && !page[0]) page = this.page(page[2][this.rank(page[1], key, true)]);
     if (!page) return undefined;
     const at = this.rank(page[1], key, true) - 1;
-    return at >= 0 && this.compare(key, page[1][at]) === 0 ? page[2][at] : undefined;
+    return at >= 0 && this.compare(key, page[1][at]) === 0 ? [page[1][at], page[2][at]] : undefined;
   }
 
   /** The least entry, or the least from `from` on. */
@@ -47,12 +52,12 @@ export abstract class OrderedReader<V extends Stored> {
   }
 
   /** Entries in order, a page at a time. A live map must not change meanwhile. */
-  leaves(from?: Bound): Iterable<[keys: readonly Row[], values: readonly V[]]> {
-    return this.#leavesUnder(ROOT, from);
+  leaves(from?: Bound, backward = false): Iterable<[keys: readonly Row[], values: readonly V[]]> {
+    return this.#leavesUnder(ROOT, from, backward);
   }
 
-  *entries(from?: Bound): Iterable<[key: Row, value: V]> {
-    for (const [keys, values] of this.leaves(from)) for (let i = 0; i < keys.length; i++) yield [keys[i], values[i]];
+  *entries(from?: Bound, backward = false): Iterable<[key: Row, value: V]> {
+    for (const [keys, values] of this.leaves(from, backward)) for (let i = 0; i < keys.length; i++) yield [keys[i], values[i]];
   }
 
   /** How many of `keys` are below the probe, or with `orEqual`, not above it. */
@@ -84,12 +89,13 @@ export abstract class OrderedReader<V extends Stored> {
     return undefined;
   }
 
-  *#leavesUnder(id: PageId, from: Bound | undefined): Iterable<[readonly Row[], readonly V[]]> {
+  *#leavesUnder(id: PageId, from: Bound | undefined, backward: boolean): Iterable<[readonly Row[], readonly V[]]> {
     const page = this.page(id);
     if (!page) return;
-    const start = from ? this.rank(page[1], from.probe, !from.inclusive) : 0;
+    const at = from ? this.rank(page[1], from.probe, from.inclusive === backward) : backward ? page[1].length : 0;
     // Copies, since a snapshot shares its pages with the live map until they change.
-    if (page[0]) yield [page[1].slice(start), page[2].slice(start)];
-    else for (const [i, child] of page[2].slice(start).entries()) yield* this.#leavesUnder(child, i === 0 ? from : undefined);
+    const rest = <T>(items: readonly T[], end: number): T[] => (backward ? items.slice(0, end).toReversed() : items.slice(at));
+    if (page[0]) yield [rest(page[1], at), rest(page[2], at)];
+    else for (const [i, child] of rest(page[2], at + 1).entries()) yield* this.#leavesUnder(child, i === 0 ? from : undefined, backward);
   }
 }

@@ -23,7 +23,7 @@ export class OrderedSnapshot<V extends Stored> extends OrderedReader<V> {
    * The entries that went (−1) and then those that came (+1) since an earlier snapshot, which must still be held.
    * Only pages that changed are read.
    */
-  *changesSince(earlier: OrderedSnapshot<V>, isSame: (a: V, b: V) => boolean): Iterable<[key: Row, value: V, sign: number]> {
+  *changesSince(earlier: OrderedSnapshot<V>, isSame: (a: [Row, V], b: [Row, V]) => boolean): Iterable<[key: Row, value: V, sign: number]> {
     const changed = [...earlier.preserved.keys()];
     for (const [source, other, sign] of [[earlier, this, -1], [this, earlier, 1]] as const) {
       for (const id of changed) {
@@ -31,8 +31,8 @@ export class OrderedSnapshot<V extends Stored> extends OrderedReader<V> {
         if (!page?.[0]) continue;
         const values = page[2].slice();
         for (const [i, key] of page[1].slice().entries()) {
-          const counterpart = other.get(key);
-          if (counterpart === undefined || !isSame(values[i], counterpart)) yield [key, values[i], sign];
+          const counterpart = other.entry(key);
+          if (counterpart === undefined || !isSame([key, values[i]], counterpart)) yield [key, values[i], sign];
         }
       }
     }

@@ -2,6 +2,7 @@ import { bind } from '../../../src/sql/binder/bind.ts';
 import type { BindContext, Parameters } from '../../../src/sql/binder/context.ts';
 import { type Notice, type Report, SqlError } from '../../../src/sql/errors.ts';
 import { loadParser, parse } from '../../../src/sql/parser/parse.ts';
+import { Catalog } from '../../../src/sql/plan/catalog.ts';
 import type { Command } from '../../../src/sql/plan/command.ts';
 import { printPlan } from '../../../src/sql/plan/print.ts';
 import type { RelationDefinition } from '../../../src/sql/plan/relation.ts';
@@ -11,7 +12,8 @@ await loadParser();
 /** Binds statements against a catalog in memory, which keeps what they create. */
 export class Planner {
   readonly notices: Notice[] = [];
-  readonly relations: RelationDefinition[] = [];
+  catalog = new Catalog();
+  private lastId = 0;
 
   constructor(schema = '') {
     for (const statement of parse(schema)) this.keep(bind(statement, this.context()));
@@ -20,7 +22,8 @@ export class Planner {
 
   context(parameters: Parameters = { types: [], values: [] }, optimize = true): BindContext {
     return {
-      catalog: { named: (name) => this.relations.find((relation) => relation.name === name), get: (id) => this.relations[id - 1] },
+      catalog: this.catalog,
+      newId: () => ++this.lastId,
       parameters,
       evaluation: { timeZone: 'UTC', now: 0, clock: () => 0, random: () => 0.5 },
       optimize,
@@ -37,8 +40,9 @@ export class Planner {
   /** What a CREATE would make. It is not kept. */
   define(sql: string): RelationDefinition {
     const command = this.bind(sql);
-    if (command.kind !== 'create' || !command.definition) throw new Error(`nothing is created by: ${sql}`);
-    return command.definition;
+    const [created] = (command.kind === 'define' && command.catalog.changeFrom(this.catalog)?.defined) || [];
+    if (!created) throw new Error(`nothing is created by: ${sql}`);
+    return created;
   }
 
   plan(sql: string, optimize = true): string[] {
@@ -48,8 +52,7 @@ export class Planner {
   }
 
   private keep(command: Command): void {
-    if (command.kind === 'create' && command.definition)
-      this.relations.push({ ...command.definition, id: this.relations.length + 1 });
+    if (command.kind === 'define') this.catalog = command.catalog;
   }
 }
 

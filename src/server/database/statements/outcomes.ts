@@ -7,7 +7,7 @@ import type { StatementContext } from '../statement-context.ts';
 
 type Rows = AsyncIterable<readonly Row[]> | Iterable<readonly Row[]>;
 
-export async function* rowsOf(batches: AsyncIterable<Batch>): AsyncGenerator<readonly Row[]> {
+export async function* rowsOf(batches: AsyncIterable<Batch> | Iterable<Batch>): AsyncGenerator<readonly Row[]> {
   for await (const batch of batches) yield batch.rows();
 }
 

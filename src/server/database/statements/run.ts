@@ -1,17 +1,18 @@
-import { explain } from '../../../dataflow/graph/explain.ts';
+import type { Batch } from '../../../dataflow/batch/batch.ts';
+import { explain, explainAnalyzed } from '../../../dataflow/graph/explain.ts';
+import { Profile } from '../../../dataflow/graph/profile.ts';
 import { resultColumns } from '../../../sql/binder/bind.ts';
-import type { Command, ResultColumn } from '../../../sql/plan/command.ts';
+import type { Command, Definition, Effects, Query, ResultColumn, Write } from '../../../sql/plan/command.ts';
 import type { Row } from '../../../sql/types/value.ts';
 import type { Outcome } from '../api.ts';
 import { startLoad } from '../load.ts';
-import { startQuery } from '../reads.ts';
 import type { Settings } from '../settings.ts';
 import type { StatementContext } from '../statement-context.ts';
-import { drop, KIND_NAMES } from './drop.ts';
+import type { TransactionCommand } from '../transaction-block.ts';
 import { copyOutcome, rowsOf, rowsOutcome } from './outcomes.ts';
 import { listingColumns, listRelations } from './show-relations.ts';
 import { subscribe, subscribeColumns } from './subscribe.ts';
-import { write } from './write.ts';
+import { Work } from './work.ts';
 
 const textColumns = (...names: string[]): ResultColumn[] => names.map((name) => ({ name, type: { name: 'text' } }));
 const done = (tag: string): Outcome => ({ kind: 'done', tag });
@@ -22,11 +23,12 @@ export function columnsOf(command: Command, settings: Settings): readonly Result
     case 'subscribe':
       return command.copy ? undefined : subscribeColumns(command.query);
     case 'explain':
+    case 'explainAnalyze':
       return textColumns('QUERY PLAN');
     case 'show':
       return command.name === 'all' ? textColumns('name', 'setting', 'description') : textColumns(settings.describe(command.name)[0][0]);
     case 'showRelations':
-      return listingColumns(command.relationKind);
+      return listingColumns(command.relationKinds[0]);
     case 'showCreate':
       return textColumns('sql');
     default:
@@ -41,9 +43,13 @@ export function writingVerbOf(command: Command): string | undefined {
     case 'update':
     case 'delete':
       return command.kind.toUpperCase();
-    case 'create':
-    case 'drop':
-      return `${command.kind} ${KIND_NAMES[command.relationKind]}`.toUpperCase();
+    case 'define':
+      return command.verb;
+    case 'explainAnalyze':
+      return writingVerbOf(command.command);
+    case 'select':
+    case 'copyOut':
+      return command.effects.writes.at(0)?.kind.toUpperCase() ?? (command.effects.locks.length > 0 ? 'SELECT FOR UPDATE' : undefined);
     case 'copyIn':
       return 'COPY FROM';
     case 'advanceWatermark':
@@ -53,12 +59,42 @@ export function writingVerbOf(command: Command): string | undefined {
   }
 }
 
-export async function run(command: Command, context: StatementContext, settings: Settings): Promise<Outcome> {
-  const { engine, transaction, execution } = context;
+async function select({ query, effects }: { query: Query; effects: Effects }, context: StatementContext, profile?: Profile): Promise<AsyncGenerator<Batch>> {
+  const work = await Work.begin(effects, query, context);
+  await work.writes.finish();
+  return work.reads.run(query.plan, profile);
+}
+
+async function write(command: Write & { effects: Effects }, context: StatementContext, profile?: Profile): Promise<Outcome> {
+  const work = await Work.begin(command.effects, command, context);
+  const { count, returned } = await work.write(command, profile);
+  await work.writes.finish();
+  const tag = command.kind === 'insert' ? `INSERT 0 ${count}` : `${command.kind.toUpperCase()} ${count}`;
+  return command.returning ? rowsOutcome(command.returning.plan.columns, rowsOf(returned), () => tag, context) : done(tag);
+}
+
+async function define({ catalog, effects, validates, verb, countsRows }: Definition, context: StatementContext): Promise<Outcome> {
+  await context.transaction.define(catalog, context.execution);
+  const work = await Work.begin(effects, undefined, context);
+  await work.writes.finish();
+  for (const table of validates) await work.writes.validate(table);
+  return done(countsRows ? `SELECT ${work.before.at(-1)?.count}` : verb);
+}
+
+/** Runs the statement, writes and all, and throws its rows away. */
+async function analyze(command: (Command & { kind: 'explainAnalyze' })['command'], context: StatementContext): Promise<Row[]> {
+  const profile = new Profile(() => context.engine.environment.clock.now());
+  if (command.kind === 'select') for await (const batch of await select(command, context, profile)) for (const column of batch.columns) column.values();
+  else await write(command, context, profile);
+  return explainAnalyzed(command.query, profile).map((line) => [line]);
+}
+
+export async function run(command: Exclude<Command, TransactionCommand>, context: StatementContext, settings: Settings): Promise<Outcome> {
+  const { engine, transaction } = context;
   const listing = (rows: readonly Row[], tag: string): Outcome => rowsOutcome(columnsOf(command, settings) ?? [], [rows], () => tag, context);
   switch (command.kind) {
     case 'select':
-      return rowsOutcome(command.query.plan.columns, rowsOf(await startQuery(command.query.plan, context)), (count) => `SELECT ${count}`, context);
+      return rowsOutcome(command.query.plan.columns, rowsOf(await select(command, context)), (count) => `SELECT ${count}`, context);
     case 'insert':
     case 'update':
     case 'delete':
@@ -71,13 +107,20 @@ export async function run(command: Command, context: StatementContext, settings:
       return { kind: 'copyIn', binary: options.format === 'binary', width: columns.length, load };
     }
     case 'copyOut':
-      return copyOutcome(command.query.plan.columns, rowsOf(await startQuery(command.query.plan, context)), command.options, context);
-    case 'create':
-      if (command.definition) await transaction.create(command.definition, execution);
-      return done(writingVerbOf(command) as string);
-    case 'drop':
-      await drop(command.relations, command.cascade, context);
-      return done(writingVerbOf(command) as string);
+      return copyOutcome(command.query.plan.columns, rowsOf(await select(command, context)), command.options, context);
+    case 'define':
+      return define(command, context);
+    case 'lock':
+      return done('LOCK TABLE');
+    case 'analyze':
+      for (const { id } of command.relations) engine.dataflow.relations.statisticsOf(id, true);
+      return done('ANALYZE');
+    case 'refresh':
+      // A view is always current, unless it has failed.
+      engine.dataflow.relations.sourceOf({ relation: command.view.id, name: command.view.name, part: 'rows' });
+      return done('REFRESH MATERIALIZED VIEW');
+    case 'explainAnalyze':
+      return listing(await analyze(command.command, context), 'EXPLAIN');
     case 'advanceWatermark':
       transaction.writeStream(command.stream).addWatermark(command.stream.id, command.to);
       return done('ALTER STREAM');
@@ -96,12 +139,8 @@ export async function run(command: Command, context: StatementContext, settings:
     case 'show':
       return listing(command.name === 'all' ? settings.describe() : [[settings.describe(command.name)[0][1]]], 'SHOW');
     case 'showRelations':
-      return listing(await listRelations(command.relationKind, context), 'SHOW');
+      return listing(await listRelations(command.relationKinds, context), 'SHOW');
     case 'showCreate':
       return listing([[command.relation.sql]], 'SHOW');
-    case 'begin':
-    case 'commit':
-    case 'rollback':
-      throw new Error('the session begins and ends transactions itself');
   }
 }

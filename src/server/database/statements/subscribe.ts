@@ -1,5 +1,6 @@
 import { notSupported, SqlError, SqlState } from '../../../sql/errors.ts';
 import type { Command, LiveQuery, ResultColumn } from '../../../sql/plan/command.ts';
+import { scansOf } from '../../../sql/plan/walk.ts';
 import type { Row } from '../../../sql/types/value.ts';
 import type { Outcome, Subscription } from '../api.ts';
 import { warningsFor } from '../reads.ts';
@@ -33,7 +34,7 @@ async function* changeRows(subscription: Subscription, width: number): AsyncGene
 export function subscribe({ query, after, copy }: Extract<Command, { kind: 'subscribe' }>, context: StatementContext): Outcome {
   const { engine, transaction, execution, evaluation } = context;
   if (after !== undefined) throw notSupported('SUBSCRIBE ... AFTER', { hint: 'Leave AFTER out, to get the whole result and then its changes.' });
-  for (const warning of warningsFor(query.plan, engine.dataflow)) context.notify(warning);
+  for (const warning of warningsFor(scansOf(query.plan), engine.dataflow)) context.notify(warning);
   const subscription = new LiveSubscription(engine, query, transaction.catalog, evaluation.timeZone, () => {});
   execution.defer(() => subscription.close());
   const columns = subscribeColumns(query);

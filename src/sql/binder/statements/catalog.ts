@@ -1,48 +1,30 @@
-/** What CREATE, DROP and SHOW CREATE do with names. */
-import { SqlError, SqlState } from '../../errors.ts';
+/** The small statements that only name relations. */
 import type { QualifiedName } from '../../parser/ast.ts';
-import type { StatementOf } from '../../parser/statement-ast.ts';
+import type { RelationKind, StatementOf } from '../../parser/statement-ast.ts';
+import type { Catalog } from '../../plan/catalog.ts';
 import type { Command } from '../../plan/command.ts';
-import type { RelationDefinition } from '../../plan/relation.ts';
-import type { Binder } from '../binder.ts';
-import { checkSchema, findRelation, KIND_NAMES, requireRelation, wrongKind } from '../relations.ts';
+import { KIND_NAMES, type RelationDefinition } from '../../plan/relation.ts';
+import { requireRelation, wrongKind } from '../relations.ts';
 
-export function bindCreate(
-  binder: Binder,
-  statement: StatementOf<'createTable' | 'createView'>,
-  define: () => RelationDefinition,
-): Command {
-  const { relationKind } = statement;
-  const { name, position } = statement.name;
-  checkSchema(statement.name, 'public');
-  if (!binder.context.catalog.named(name)) return { kind: 'create', relationKind, definition: define() };
-  if (!statement.ifNotExists) throw new SqlError(SqlState.DuplicateTable, `relation "${name}" already exists`, { position });
-  binder.notice(`relation "${name}" already exists, skipping`, { code: SqlState.DuplicateTable });
-  return { kind: 'create', relationKind };
+function requireKind(catalog: Catalog, name: QualifiedName, kinds: readonly RelationKind[] | undefined): RelationDefinition {
+  const relation = requireRelation(catalog, name);
+  if (kinds && !kinds.includes(relation.kind)) throw wrongKind(relation, KIND_NAMES[kinds[0]], { position: name.position });
+  return relation;
 }
 
-export function bindDrop(binder: Binder, { relationKind, names, ifExists, cascade }: StatementOf<'drop'>): Command {
-  const kindName = relationKind === 'plainView' ? 'view' : KIND_NAMES[relationKind];
-  const find = (name: QualifiedName): RelationDefinition[] => {
-    if (!ifExists) checkSchema(name, 'public');
-    const relation = findRelation(binder.context.catalog, name);
-    if (relation?.kind === relationKind) return [relation];
-    if (relation) {
-      const actual = KIND_NAMES[relation.kind];
-      throw wrongKind(relation, kindName, { hint: `Use DROP ${actual.toUpperCase()} to remove a ${actual}.` });
+export function bindNaming(catalog: Catalog, statement: StatementOf<'showCreate' | 'lock' | 'analyze' | 'refresh'>): Command {
+  switch (statement.kind) {
+    case 'showCreate':
+      return { kind: 'showCreate', relation: requireKind(catalog, statement.name, statement.relationKinds) };
+    case 'refresh':
+      return { kind: 'refresh', view: requireKind(catalog, statement.name, ['view']) };
+    case 'analyze': {
+      const relations = statement.names.map((name) => requireKind(catalog, name, ['table', 'stream', 'view']));
+      return { kind: 'analyze', relations: relations.length > 0 ? relations : catalog.relations };
     }
-    const message = `${kindName} "${name.name}" does not exist`;
-    if (!ifExists) throw new SqlError(SqlState.UndefinedTable, message);
-    binder.notice(`${message}, skipping`);
-    return [];
-  };
-  const relations = [...new Set(names.flatMap(find))];
-  return { kind: 'drop', relationKind: relationKind === 'plainView' ? 'view' : relationKind, relations, cascade };
-}
-
-export function bindShowCreate(binder: Binder, { name, relationKind }: StatementOf<'showCreate'>): Command {
-  const relation = requireRelation(binder.context.catalog, name);
-  if (relationKind && relation.kind !== relationKind)
-    throw wrongKind(relation, KIND_NAMES[relationKind], { position: name.position });
-  return { kind: 'showCreate', relation };
+    case 'lock': {
+      const locks = statement.names.map((name) => ({ table: requireKind(catalog, name, ['table']).id, noWait: statement.noWait }));
+      return { kind: 'lock', effects: { locks, writes: [] } };
+    }
+  }
 }

@@ -1,20 +1,21 @@
-/** CREATE TABLE and CREATE STREAM. */
-import { notSupported, SqlError, SqlState } from '../../errors.ts';
+/** CREATE TABLE, CREATE TABLE AS and CREATE STREAM. */
+import { SqlError, SqlState } from '../../errors.ts';
+import type { Position } from '../../parser/ast.ts';
 import type { ColumnDeclaration, StatementOf } from '../../parser/statement-ast.ts';
-import type { WritableDefinition } from '../../plan/command.ts';
-import type { ColumnDefinition } from '../../plan/relation.ts';
-import type { Binder } from '../binder.ts';
-import { bindType, coerceToColumn } from '../expressions/coerce.ts';
-import { bindOperand } from '../expressions/expression.ts';
-import type { Site } from '../expressions/site.ts';
-import { checkDistinctColumns } from '../relations.ts';
-import { Scope } from '../scope.ts';
-import { bindConstraints } from './constraints.ts';
+import type { Command, WritableDefinition } from '../../plan/command.ts';
+import { constant, reference } from '../../plan/expressions.ts';
+import type { ColumnDefinition, TableDefinition } from '../../plan/relation.ts';
+import { Binder } from '../binder.ts';
+import { planQuery } from '../queries/planning.ts';
+import { checkDistinctColumns, findColumn, newRow } from '../relations.ts';
+import { bindGenerated, checkStorable, defineColumn, MAX_COLUMNS } from './columns.ts';
+import { addConstraints } from './constraints.ts';
+import { bindNamedColumns } from './create-view.ts';
+import type { Draft } from './draft.ts';
 import { checkOptions } from './options.ts';
+import { rowSite } from './row-expressions.ts';
 import { bindWatermark } from './watermark.ts';
-
-/** As in Postgres. */
-const MAX_COLUMNS = 1600;
+import { allowWrites } from './write.ts';
 
 const CONNECTOR_OPTIONS = ['connector', 'format', 'host', 'port', 'path', 'brokers', 'topic', 'url', 'url_secret', 'source'];
 const UNSUPPORTED_OPTIONS = {
@@ -22,64 +23,67 @@ const UNSUPPORTED_OPTIONS = {
   stream: [...CONNECTOR_OPTIONS, 'retention', 'idle_timeout', 'max_future'],
 };
 
-/** `binder` must be new, so that the ids of the columns are their indexes. */
-export function defineTable(binder: Binder, statement: StatementOf<'createTable'>): WritableDefinition {
-  const { relationKind: kind, sql, columns: declarations } = statement;
-  const { name } = statement.name;
-  checkOptions(statement.options, { owner: `a ${kind}`, known: [], unsupported: UNSUPPORTED_OPTIONS[kind] });
-  if (declarations.length > MAX_COLUMNS) {
-    throw new SqlError(SqlState.TooManyColumns, `${kind}s can have at most ${MAX_COLUMNS} columns`, {
-      position: declarations[MAX_COLUMNS].position,
-    });
-  }
-  checkDistinctColumns(declarations);
-  const row = declarations.map((declaration) => binder.column(declaration.name, bindType(declaration.type)));
-  const constraints = [...declarations.flatMap((column) => column.constraints), ...statement.constraints].sort(
-    (a, b) => a.position - b.position,
-  );
-  const key = constraints.find((constraint) => constraint.kind === 'primaryKey');
-  if (key && kind === 'stream') {
-    throw new SqlError(SqlState.InvalidTableDefinition, 'a stream cannot have a primary key', {
-      position: key.position,
-      hint: 'A stream keeps every row that it is sent. Use a table for rows with a key.',
-    });
-  }
-  const { primaryKey, checks } = bindConstraints(binder, name, row, constraints);
-  const watermark = statement.watermark && bindWatermark(binder, statement.watermark, new Scope([{ name, columns: row }]));
-  const columns = declarations.map((declaration, index) => {
-    const neverNull = watermark?.column === index || (primaryKey?.columns.includes(index) ?? false);
-    return defineColumn(binder, declaration, {
-      name: declaration.name,
-      type: row[index].type,
-      ...(neverNull && { notNull: true }),
-    });
-  });
-  const common = { id: 0, name, columns, checks, sql };
-  return kind === 'table'
-    ? { kind, ...common, ...(primaryKey && { primaryKey }) }
-    : { kind, ...common, ...(watermark && { watermark }) };
+/** The table with a new hidden column to store its rows by. */
+export function withRowId(table: Omit<TableDefinition, 'key'>): TableDefinition {
+  const rowId: ColumnDefinition = { name: 'row_id', type: { name: 'int8' }, hidden: true };
+  return { ...table, primaryKey: undefined, key: [table.columns.length], columns: [...table.columns, rowId] };
 }
 
-function defineColumn(binder: Binder, { constraints, type }: ColumnDeclaration, bare: ColumnDefinition): ColumnDefinition {
-  const { name } = bare;
-  if (bare.type.name === 'unknown') {
-    throw new SqlError(SqlState.InvalidTableDefinition, `column "${name}" has pseudo-type unknown`, { position: type.position });
+export function checkWidth(count: number, kind: string, position: Position): void {
+  if (count > MAX_COLUMNS) throw new SqlError(SqlState.TooManyColumns, `${kind}s can have at most ${MAX_COLUMNS} columns`, { position });
+}
+
+export function bindCreateTable(draft: Draft, statement: StatementOf<'createTable'>): Command {
+  const { relationKind: kind, sql, columns: declarations } = statement;
+  const verb = `CREATE ${kind.toUpperCase()}`;
+  const claimed = draft.claim(statement.name, statement.ifNotExists);
+  if (!claimed) return draft.finish(verb);
+  checkOptions(statement.options, { owner: `a ${kind}`, known: [], unsupported: UNSUPPORTED_OPTIONS[kind] });
+  checkWidth(declarations.length, kind, declarations.at(MAX_COLUMNS)?.position ?? 0);
+  checkDistinctColumns(declarations);
+  const constraints = [...declarations.flatMap((column) => column.constraints), ...statement.constraints];
+  const common = { ...claimed, sql, columns: declarations.map((declaration) => defineColumn(draft, declaration)), checks: [] };
+  let relation: WritableDefinition = { kind: 'stream', ...common };
+  if (kind === 'table') {
+    const table = { kind, ...common, foreignKeys: [] };
+    relation = constraints.some((each) => each.kind === 'primaryKey') ? { ...table, key: [] } : withRowId(table);
+  } else if (statement.watermark) {
+    const { binder, scope } = rowSite(draft, relation, 'WATERMARK');
+    const watermark = bindWatermark(binder, statement.watermark, scope);
+    relation = { ...relation, watermark, columns: common.columns.map((column, i) => (i === watermark?.column ? { ...column, notNull: true } : column)) };
   }
-  const refuseColumn = (position: number): Error => notSupported('a column reference in a DEFAULT expression', { position });
-  const site: Site = { binder, scope: new Scope(), clause: 'DEFAULT expressions', refuseColumn };
-  let column = bare;
-  for (const constraint of constraints) {
-    const { position } = constraint;
-    if (constraint.kind === 'notNull') {
-      if (constraints.some(({ kind }) => kind === 'null')) {
-        throw new SqlError(SqlState.SyntaxError, `conflicting NULL/NOT NULL declarations for column "${name}"`, { position });
-      }
-      column = { ...column, notNull: true };
-    } else if (constraint.kind === 'default') {
-      if (column.default)
-        throw new SqlError(SqlState.SyntaxError, `multiple default values specified for column "${name}"`, { position });
-      column = { ...column, default: coerceToColumn(binder, bindOperand(constraint.value, site), column, 'default expression') };
-    }
-  }
-  return column;
+  draft.define(withGenerated(draft, relation, declarations));
+  addConstraints(draft, claimed.id, constraints);
+  draft.validates.clear();
+  return draft.finish(verb);
+}
+
+/** Binds the generation expressions among `declarations`, whose columns the relation has by now. */
+export function withGenerated<Relation extends WritableDefinition>(draft: Draft, relation: Relation, declarations: readonly ColumnDeclaration[]): Relation {
+  const sources = new Map(declarations.flatMap(({ name, constraints }) =>
+    constraints.flatMap((constraint) => (constraint.kind === 'generated' ? [[findColumn(relation, name), constraint.value] as const] : []))));
+  const generated = relation.columns.flatMap((column, index) => (column.generated || sources.has(index) ? [index] : []));
+  const columns = relation.columns.map((column, index) => {
+    const source = sources.get(index);
+    return source ? { ...column, generated: bindGenerated(draft, relation, index, source, generated) } : column;
+  });
+  return { ...relation, columns };
+}
+
+export function bindCreateTableAs(draft: Draft, statement: StatementOf<'createTableAs'>): Command {
+  const verb = 'CREATE TABLE AS';
+  const claimed = draft.claim(statement.name, statement.ifNotExists);
+  if (!claimed) return draft.finish(verb);
+  checkOptions(statement.options, { owner: 'a table', known: [], unsupported: UNSUPPORTED_OPTIONS.table });
+  const binder = new Binder(draft.context, 'bounded');
+  const effects = allowWrites(binder);
+  const input = bindNamedColumns(binder, statement);
+  const columns = input.columns.map(({ name, type }) => ({ name, type }));
+  for (const column of columns) checkStorable(column, statement.name.position);
+  checkWidth(columns.length, 'table', statement.name.position);
+  const target = draft.define(withRowId({ kind: 'table', ...claimed, sql: statement.sql, columns, checks: [], foreignKeys: [] }));
+  if (!statement.withData) return draft.finish(verb);
+  const expressions = [...input.columns.map(reference), constant(null, { name: 'int8' })];
+  draft.writes.push({ kind: 'insert', target, query: planQuery(binder, { kind: 'project', input, expressions, columns: newRow(binder, target.columns) }) });
+  return { ...draft.finish(verb, effects()), countsRows: true };
 }

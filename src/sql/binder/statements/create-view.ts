@@ -1,11 +1,12 @@
 /** CREATE MATERIALIZED VIEW and CREATE SINK. */
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
 import type { Option, StatementOf } from '../../parser/statement-ast.ts';
-import type { Query } from '../../plan/command.ts';
+import type { Command, Query } from '../../plan/command.ts';
 import { factsOf } from '../../plan/facts.ts';
 import { select } from '../../plan/nodes.ts';
-import type { Plan } from '../../plan/plan.ts';
-import type { ColumnDefinition, SinkDefinition, ViewDefinition } from '../../plan/relation.ts';
+import { objectsIn } from '../../plan/plain-data.ts';
+import type { Plan, Scan } from '../../plan/plan.ts';
+import { type ColumnDefinition, type Dependency, KIND_NAMES, type RelationId } from '../../plan/relation.ts';
 import { nodesOf, scansOf } from '../../plan/walk.ts';
 import { parseValue } from '../../types/catalog.ts';
 import type { Interval } from '../../types/value.ts';
@@ -16,6 +17,7 @@ import { bindQuery } from '../queries/query.ts';
 import type { TimingClauses } from '../queries/timing.ts';
 import { fixedDuration } from '../queries/windows.ts';
 import { checkDistinctColumns, columnsOfPart } from '../relations.ts';
+import type { Draft } from './draft.ts';
 import { checkOptions, isOn, type OptionRules, textOf } from './options.ts';
 
 const OPTIONS: Readonly<Record<'view' | 'sink', OptionRules>> = {
@@ -31,18 +33,22 @@ const OPTIONS: Readonly<Record<'view' | 'sink', OptionRules>> = {
   },
 };
 
-export function defineView(
-  binder: Binder,
-  statement: StatementOf<'createView'>,
-): { definition: ViewDefinition | SinkDefinition; query: Query } {
-  const { catalog, evaluation } = binder.context;
+/** Also gives the query, for EXPLAIN. */
+export function bindCreateView(draft: Draft, statement: StatementOf<'createView'>): { command: Command; query?: Query } {
   const { relationKind: kind, sql } = statement;
+  const verb = `CREATE ${KIND_NAMES[kind].toUpperCase()}`;
+  const claimed = draft.claim(statement.name, statement.ifNotExists);
+  if (!claimed) return { command: draft.finish(verb) };
+  const named = new Set<RelationId>();
+  const binder = draft.binder('continuous', { onRead: (id) => void named.add(id) });
+  const { catalog, evaluation } = binder.context;
   if (kind === 'sink') checkConnector(statement);
   const options = checkOptions(statement.options, OPTIONS[kind]);
   const lateness = bindLateness(binder, options.get('allowed_lateness'));
-  const query = planQuery(binder, bindNamedColumns(binder, statement), { emitOnClose: statement.query.emitOnClose, lateness });
-  // From the logical plan, so that what other views may rely on does not depend on the optimizer.
-  const facts = factsOf(query.logical, catalog, 'continuous');
+  const bound = bindNamedColumns(binder, statement);
+  const query = planQuery(binder, bound, { emitOnClose: statement.query.emitOnClose, lateness });
+  // From before the optimizer, so that what other views may rely on does not depend on it.
+  const facts = factsOf(query.prepared, catalog, 'continuous');
   const appendOnly = options.get('append_only');
   if (isOn(appendOnly) && !facts.appendOnly) {
     throw new SqlError(SqlState.InvalidObjectDefinition, 'the query of an append_only sink can take rows back', {
@@ -51,19 +57,31 @@ export function defineView(
     });
   }
   const common = {
-    id: 0,
-    name: statement.name.name,
+    ...claimed,
     sql,
+    dependencies: dependenciesOf(bound, named),
     columns: definitionsOf(query.plan.columns),
     plan: query.plan,
     facts,
     timeZone: evaluation.timeZone,
-    lateColumns: definitionsOf(lateColumnsOf(binder, query.logical)),
+    lateColumns: definitionsOf(lateColumnsOf(binder, query.prepared)),
   };
-  return { definition: kind === 'view' ? { kind, ...common } : { kind, connector: 'blackhole', ...common }, query };
+  draft.define(kind === 'view' ? { kind, ...common } : { kind, connector: 'blackhole', ...common });
+  return { command: draft.finish(verb), query };
 }
 
-function definitionsOf(columns: readonly ColumnDefinition[]): ColumnDefinition[] {
+/** `named` are the relations that the query names; the plan may also scan those behind its plain views. */
+export function dependenciesOf(bound: Plan, named: ReadonlySet<RelationId>): Dependency[] {
+  const nodes = objectsIn(bound);
+  const used = new Set(nodes.flatMap((node) => [node.kind === 'column' ? node.id : node.column, node.time, node.partitionBy].flat()));
+  const scans = nodes.filter((node) => node.kind === 'scan' && node.part === 'rows') as unknown as Scan[];
+  return [...named].map((relation) => {
+    const columns = scans.flatMap((scan) => (scan.relation === relation ? scan.columns.flatMap(({ id }, index) => (used.has(id) ? [index] : [])) : []));
+    return { relation, columns: [...new Set(columns)] };
+  });
+}
+
+export function definitionsOf(columns: readonly ColumnDefinition[]): ColumnDefinition[] {
   return columns.map(({ name, type }) => ({ name, type }));
 }
 
@@ -86,7 +104,7 @@ function bindLateness(binder: Binder, option: Option | undefined): TimingClauses
   return { micros, position };
 }
 
-function bindNamedColumns(binder: Binder, { query, columns: names, name }: StatementOf<'createView'>): Plan {
+export function bindNamedColumns(binder: Binder, { query, columns: names, name }: Pick<StatementOf<'createView'>, 'query' | 'columns' | 'name'>): Plan {
   const { plan, positions } = bindQuery(query, outermost(binder));
   if (names.length > plan.columns.length) {
     throw new SqlError(SqlState.SyntaxError, 'too many column names were specified', { position: name.position });

@@ -3,14 +3,14 @@ import type { Statement, StatementOf } from '../../parser/statement-ast.ts';
 import type { Command, ExplainLayer, Query } from '../../plan/command.ts';
 import { Binder } from '../binder.ts';
 import type { BindContext } from '../context.ts';
-import { defineView } from './create-view.ts';
+import { bindCreateView } from './create-view.ts';
+import { Draft } from './draft.ts';
 import { checkOptions, isOn } from './options.ts';
 import { bindAdHocQuery, bindSubscribe } from './read.ts';
 import { bindWrite } from './write.ts';
 
 const LAYERS: readonly ExplainLayer[] = ['logical', 'optimized', 'job', 'execution'];
 const UNSUPPORTED = [
-  'analyze',
   'flink',
   'verbose',
   'costs',
@@ -24,7 +24,15 @@ const UNSUPPORTED = [
 ];
 
 export function bindExplain(context: BindContext, { options, statement }: StatementOf<'explain'>): Command {
-  const written = checkOptions(options, { owner: 'EXPLAIN', known: LAYERS, unsupported: UNSUPPORTED });
+  const written = checkOptions(options, { owner: 'EXPLAIN', known: [...LAYERS, 'analyze'], unsupported: UNSUPPORTED });
+  if (isOn(written.get('analyze'))) {
+    const command = bindRunnable(context, statement);
+    const hint = 'EXPLAIN ANALYZE runs a SELECT, INSERT, UPDATE or DELETE, and shows its job.';
+    if (!command) throw notSupported('EXPLAIN ANALYZE of this statement', { position: statement.position, hint });
+    const layer = LAYERS.find((each) => each !== 'job' && written.has(each));
+    if (layer) throw notSupported(`ANALYZE with ${layer.toUpperCase()}`, { position: written.get(layer)?.position, hint });
+    return { kind: 'explainAnalyze', command, effects: command.effects };
+  }
   const chosen = LAYERS.filter((layer) => isOn(written.get(layer)));
   const layers = chosen.length > 0 ? chosen : LAYERS.filter((layer) => !written.has(layer));
   if (layers.length === 0)
@@ -32,19 +40,18 @@ export function bindExplain(context: BindContext, { options, statement }: Statem
   return { kind: 'explain', layers, query: queryOf(context, statement) };
 }
 
+function bindRunnable(context: BindContext, statement: Statement): (Command & { kind: 'explainAnalyze' })['command'] | undefined {
+  const binder = new Binder(context, 'bounded');
+  if (statement.kind === 'select') return bindAdHocQuery(binder, statement.query);
+  return statement.kind === 'insert' || statement.kind === 'update' || statement.kind === 'delete' ? bindWrite(binder, statement) : undefined;
+}
+
 function queryOf(context: BindContext, statement: Statement): Query {
-  switch (statement.kind) {
-    case 'select':
-      return bindAdHocQuery(new Binder(context, 'bounded'), statement.query);
-    case 'subscribe':
-      return bindSubscribe(context, statement).query;
-    case 'insert':
-    case 'update':
-    case 'delete':
-      return bindWrite(new Binder(context, 'bounded'), statement).query;
-    case 'createView':
-      return defineView(new Binder(context, 'continuous', true), statement).query;
-    default:
-      throw notSupported('EXPLAIN of this statement', { position: statement.position });
-  }
+  if (statement.kind === 'subscribe') return bindSubscribe(context, statement).query;
+  // A view can be explained under a name that is taken.
+  const query = statement.kind === 'createView'
+    ? bindCreateView(new Draft(context), { ...statement, name: { ...statement.name, name: '' } }).query
+    : bindRunnable(context, statement)?.query;
+  if (!query) throw notSupported('EXPLAIN of this statement', { position: statement.position });
+  return query;
 }

@@ -2,7 +2,7 @@
 import { SqlError, SqlState } from '../../errors.ts';
 import { type QueryExpr, startOf } from '../../parser/ast.ts';
 import type { QueryStatement } from '../../parser/statement-ast.ts';
-import type { Command, Query } from '../../plan/command.ts';
+import type { Command } from '../../plan/command.ts';
 import { Binder } from '../binder.ts';
 import type { BindContext } from '../context.ts';
 import { TEXT } from '../expressions/coerce.ts';
@@ -10,9 +10,11 @@ import { bindConstant } from '../expressions/expression.ts';
 import { outermost } from '../queries/environment.ts';
 import { planLiveQuery, planQuery } from '../queries/planning.ts';
 import { bindQuery } from '../queries/query.ts';
+import { allowWrites } from './write.ts';
 
-export function bindAdHocQuery(binder: Binder, query: QueryExpr): Query {
-  return planQuery(binder, bindQuery(query, outermost(binder)).plan);
+export function bindAdHocQuery(binder: Binder, query: QueryExpr): Command & { kind: 'select' } {
+  const effects = allowWrites(binder);
+  return { kind: 'select', query: planQuery(binder, bindQuery(query, outermost(binder)).plan), effects: effects() };
 }
 
 export function bindSubscribe(

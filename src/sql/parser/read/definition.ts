@@ -1,6 +1,7 @@
-import type { ColumnDef, CreateStmt, CreateTableAsStmt, DropStmt, Node, ObjectType, ViewStmt } from 'libpg-query';
-import type { ColumnDeclaration, Constraint, StatementBody, StatementOf, WatermarkClause } from '../statement-ast.ts';
-import { readExpr, readType } from './expression.ts';
+import type { CreateSchemaStmt, CreateStmt, CreateTableAsStmt, DropStmt, IndexStmt, ObjectType, ViewStmt } from 'libpg-query';
+import type { ColumnDeclaration, Constraint, RelationKind, StatementBody, WatermarkClause } from '../statement-ast.ts';
+import { readColumn, readConstraint, readIndexElement } from './columns.ts';
+import { readOptionalExpr } from './expression.ts';
 import { featureName } from './feature-names.ts';
 import { readExpressionAt, readNameAt } from './fragment.ts';
 import { readOptions } from './options.ts';
@@ -29,34 +30,6 @@ export function readCreateTable(reader: Reader, node: CreateStmt): StatementBody
   };
 }
 
-function readColumn(reader: Reader, node: ColumnDef): ColumnDeclaration {
-  const position = reader.position(node);
-  reader.allow(node, ['colname', 'typeName', 'is_local', 'constraints']);
-  const name = node.colname ?? '';
-  const type = readType(reader, node.typeName);
-  return {
-    name,
-    type,
-    constraints: (node.constraints ?? []).map((constraint) => readConstraint(reader, constraint, name)),
-    position,
-  };
-}
-
-function readConstraint(reader: Reader, node: Node, column?: string): Constraint {
-  if (!('Constraint' in node)) throw reader.unknown(node);
-  const { contype = 'CONSTR_NULL', conname: name, raw_expr: value, keys } = node.Constraint;
-  const position = reader.position(node.Constraint);
-  if (!['CONSTR_NULL', 'CONSTR_NOTNULL', 'CONSTR_DEFAULT', 'CONSTR_CHECK', 'CONSTR_PRIMARY'].includes(contype)) {
-    throw reader.refuse(featureName(contype));
-  }
-  reader.allow(node.Constraint, ['contype', 'conname', 'raw_expr', 'keys', 'is_enforced', 'initially_valid']);
-  if (contype === 'CONSTR_PRIMARY')
-    return { kind: 'primaryKey', name, columns: column ? [column] : reader.strings(keys), position };
-  if (value) return { kind: contype === 'CONSTR_CHECK' ? 'check' : 'default', name, value: readExpr(reader, value), position };
-  if (!column) throw reader.refuse('NOT NULL apart from its column');
-  return { kind: contype === 'CONSTR_NULL' ? 'null' : 'notNull', name, position };
-}
-
 function readWatermark(reader: Reader): WatermarkClause | undefined {
   const { watermark } = reader.lifted;
   if (!watermark) return undefined;
@@ -67,56 +40,79 @@ function readWatermark(reader: Reader): WatermarkClause | undefined {
   };
 }
 
-export function readCreateMaterializedView(reader: Reader, node: CreateTableAsStmt): StatementBody {
-  if (node.objtype !== 'OBJECT_MATVIEW') {
-    const what = `CREATE ${reader.lifted.relationKind === 'stream' ? 'STREAM' : 'TABLE'} … AS`;
-    throw reader.refuse(what, undefined, 'Use CREATE MATERIALIZED VIEW, or create the relation and then INSERT … SELECT.');
+/** CREATE MATERIALIZED VIEW and CREATE TABLE AS. */
+export function readCreateAs(reader: Reader, node: CreateTableAsStmt): StatementBody {
+  if (reader.lifted.relationKind === 'stream') {
+    throw reader.refuse('CREATE STREAM … AS', undefined, 'Use CREATE MATERIALIZED VIEW, or create the stream and then INSERT … SELECT.');
   }
   const { into = {} } = node;
+  const isView = node.objtype === 'OBJECT_MATVIEW';
   const name = reader.relationName(into.rel);
   reader.allow(node, ['query', 'into', 'objtype', 'if_not_exists']);
-  reader.allow(into, ['rel', 'colNames', 'options', 'onCommit']);
-  return {
-    kind: 'createView',
-    relationKind: 'view',
+  reader.allow(into, ['rel', 'colNames', 'options', 'onCommit', ...(isView ? [] : ['skipData'])]);
+  const common = {
     name,
     ifNotExists: node.if_not_exists ?? false,
     columns: reader.strings(into.colNames),
     options: readOptions(reader, into.options),
     query: readQueryStatement(reader, node.query).query,
   };
+  return isView ? { kind: 'createView', relationKind: 'view', ...common } : { kind: 'createTableAs', withData: !into.skipData, ...common };
 }
 
 /** CREATE SINK reaches the grammar as CREATE VIEW. */
-export function readCreateSink(reader: Reader, node: ViewStmt): StatementBody {
-  if (reader.lifted.relationKind !== 'sink') throw reader.refuse('CREATE VIEW', undefined, 'Use CREATE MATERIALIZED VIEW.');
+export function readCreateView(reader: Reader, node: ViewStmt): StatementBody {
   const name = reader.relationName(node.view);
-  reader.allow(node, ['view', 'aliases', 'query', 'options', 'withCheckOption']);
+  reader.allow(node, ['view', 'aliases', 'query', 'options', 'withCheckOption', 'replace']);
   if (node.withCheckOption !== 'NO_CHECK_OPTION') throw reader.refuse('WITH CHECK OPTION');
-  return {
-    kind: 'createView',
-    relationKind: 'sink',
+  const common = {
     name,
     ifNotExists: reader.lifted.ifNotExists ?? false,
     columns: reader.strings(node.aliases),
     options: readOptions(reader, node.options),
     query: readQueryStatement(reader, node.query).query,
   };
+  if (reader.lifted.relationKind === 'sink') return { kind: 'createView', relationKind: 'sink', ...common };
+  return { kind: 'createPlainView', replaces: node.replace ?? false, ...common };
 }
 
-const DROPPED_KINDS: Partial<Record<ObjectType, StatementOf<'drop'>['relationKind']>> = {
+/** An index is always built while writes go on, as far as its uniqueness allows, so CONCURRENTLY changes nothing. */
+export function readCreateIndex(reader: Reader, node: IndexStmt): StatementBody {
+  const relation = reader.relationName(node.relation);
+  reader.allow(node, [
+    'idxname', 'relation', 'accessMethod', 'indexParams', 'whereClause', 'unique', 'nulls_not_distinct', 'concurrent', 'if_not_exists',
+  ]);
+  if (node.accessMethod !== 'btree') throw reader.refuse(`index method "${node.accessMethod}"`, undefined, 'Every index is a B-tree.');
+  return {
+    kind: 'createIndex',
+    name: node.idxname,
+    ifNotExists: node.if_not_exists ?? false,
+    relation,
+    keys: (node.indexParams ?? []).map((element) => readIndexElement(reader, element)),
+    where: readOptionalExpr(reader, node.whereClause),
+    unique: node.unique ? { nullsDistinct: !node.nulls_not_distinct } : undefined,
+  };
+}
+
+export function readCreateSchema(reader: Reader, node: CreateSchemaStmt): StatementBody {
+  reader.allow(node, ['schemaname', 'if_not_exists']);
+  return { kind: 'createSchema', name: node.schemaname ?? '', ifNotExists: node.if_not_exists ?? false };
+}
+
+export const RELATION_KINDS: Partial<Record<ObjectType, RelationKind>> = {
   OBJECT_TABLE: 'table',
   OBJECT_MATVIEW: 'view',
   OBJECT_VIEW: 'plainView',
+  OBJECT_INDEX: 'index',
 };
 
 export function readDrop(reader: Reader, node: DropStmt): StatementBody {
   const { removeType = 'OBJECT_TABLE' } = node;
-  const relationKind = reader.lifted.relationKind ?? DROPPED_KINDS[removeType];
+  const manner = { ifExists: node.missing_ok ?? false, cascade: node.behavior === 'DROP_CASCADE' };
+  if (removeType === 'OBJECT_SCHEMA') return { kind: 'dropSchema', names: reader.strings(node.objects), ...manner };
+  const relationKind = reader.lifted.relationKind ?? RELATION_KINDS[removeType];
   if (!relationKind) throw reader.refuse(`DROP ${featureName(removeType)}`);
-  reader.allow(node, ['objects', 'removeType', 'behavior', 'missing_ok']);
-  const names = (node.objects ?? []).map((object) =>
-    reader.qualifiedName(reader.strings(reader.list(object)), reader.position({})),
-  );
-  return { kind: 'drop', relationKind, names, ifExists: node.missing_ok ?? false, cascade: node.behavior === 'DROP_CASCADE' };
+  reader.allow(node, ['objects', 'removeType', 'behavior', 'missing_ok', 'concurrent']);
+  const names = (node.objects ?? []).map((object) => reader.qualifiedName(reader.strings(reader.list(object)), reader.position({})));
+  return { kind: 'drop', relationKind, names, ...manner };
 }

@@ -1,6 +1,7 @@
 /** Transactions and settings. */
 import type { Node, TransactionStmt, VariableSetStmt } from 'libpg-query';
 import { notSupported } from '../../errors.ts';
+import { quoteName } from '../../plan/catalog.ts';
 import type { TransactionModes } from '../../plan/command.ts';
 import type { StatementBody } from '../statement-ast.ts';
 import { featureName } from './feature-names.ts';
@@ -8,7 +9,7 @@ import { readLiteralText, readOptions } from './options.ts';
 import type { Reader } from './reader.ts';
 
 export function readTransaction(reader: Reader, node: TransactionStmt): StatementBody {
-  const { kind = 'TRANS_STMT_BEGIN' } = node;
+  const { kind = 'TRANS_STMT_BEGIN', savepoint_name: name = '' } = node;
   switch (kind) {
     case 'TRANS_STMT_BEGIN':
     case 'TRANS_STMT_START':
@@ -21,6 +22,12 @@ export function readTransaction(reader: Reader, node: TransactionStmt): Statemen
     case 'TRANS_STMT_ROLLBACK':
       reader.allow(node, ['kind']);
       return { kind: kind === 'TRANS_STMT_COMMIT' ? 'commit' : 'rollback' };
+    case 'TRANS_STMT_SAVEPOINT':
+      return { kind: 'savepoint', name };
+    case 'TRANS_STMT_RELEASE':
+      return { kind: 'release', name };
+    case 'TRANS_STMT_ROLLBACK_TO':
+      return { kind: 'rollbackTo', name };
     default:
       throw reader.refuse(featureName(kind));
   }
@@ -30,10 +37,13 @@ export function readTransaction(reader: Reader, node: TransactionStmt): Statemen
 function readModes(reader: Reader, nodes: readonly Node[] | undefined): TransactionModes {
   let modes: TransactionModes = {};
   for (const { name, value, position } of readOptions(reader, nodes)) {
-    if (name === 'transaction_read_only') modes = { readOnly: value === '1' };
-    if (name === 'transaction_isolation' && typeof value === 'string' && value !== 'read committed') {
-      throw notSupported(`isolation level ${value.toUpperCase()}`, { position, hint: 'Transactions are READ COMMITTED.' });
+    if (name === 'transaction_read_only') modes = { ...modes, readOnly: value === '1' };
+    if (name !== 'transaction_isolation') continue;
+    if (value === 'serializable') {
+      const hint = 'Use READ COMMITTED with FOR UPDATE, or REPEATABLE READ for a transaction that only reads.';
+      throw notSupported('isolation level SERIALIZABLE', { position, hint });
     }
+    modes = { ...modes, isolation: value === 'repeatable read' ? value : 'read committed' };
   }
   return modes;
 }
@@ -43,7 +53,7 @@ export function readSet(reader: Reader, node: VariableSetStmt): StatementBody {
   const local = node.is_local ?? false;
   switch (node.kind) {
     case 'VAR_SET_VALUE':
-      return { kind: 'set', name, value: (node.args ?? []).map((arg) => readLiteralText(reader, arg)).join(', '), local };
+      return { kind: 'set', name, value: (node.args ?? []).map((arg) => spell(name, readLiteralText(reader, arg))).join(', '), local };
     case 'VAR_SET_DEFAULT':
       return { kind: 'set', name, local };
     case 'VAR_RESET':
@@ -57,12 +67,12 @@ export function readSet(reader: Reader, node: VariableSetStmt): StatementBody {
   }
 }
 
-/** SET TRANSACTION and SET SESSION CHARACTERISTICS are spellings of settings. */
+/** The search path is a list of names, which are quoted so that they can be told apart again. */
+function spell(setting: string, value: string): string {
+  return setting === 'search_path' ? quoteName(value) : value;
+}
+
 function readSetTransaction(reader: Reader, spelling: string, node: VariableSetStmt): StatementBody {
   if (spelling === 'transaction snapshot') throw reader.refuse('SET TRANSACTION SNAPSHOT');
-  const { readOnly } = readModes(reader, node.args);
-  const prefix = spelling === 'transaction' ? 'transaction' : 'default_transaction';
-  const local = spelling === 'transaction' || (node.is_local ?? false);
-  if (readOnly === undefined) return { kind: 'set', name: `${prefix}_isolation`, value: 'read committed', local };
-  return { kind: 'set', name: `${prefix}_read_only`, value: readOnly ? 'on' : 'off', local };
+  return { kind: 'setTransaction', modes: readModes(reader, node.args), isDefault: spelling !== 'transaction' };
 }

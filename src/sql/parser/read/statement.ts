@@ -1,20 +1,25 @@
-import type { Node } from 'libpg-query';
-import type { Statement, StatementBody } from '../statement-ast.ts';
+import type { Node, VacuumStmt } from 'libpg-query';
 import { misplacedEmit } from '../lift/clauses.ts';
-import { readCreateMaterializedView, readCreateSink, readCreateTable, readDrop } from './definition.ts';
+import type { Statement, StatementBody } from '../statement-ast.ts';
+import { readAlterTable, readRename, readSetSchema } from './alter.ts';
+import { readCreateAs, readCreateIndex, readCreateSchema, readCreateTable, readCreateView, readDrop } from './definition.ts';
 import { featureName } from './feature-names.ts';
 import { readOptions } from './options.ts';
 import { readQueryStatement } from './query.ts';
 import type { Reader } from './reader.ts';
 import { readSet, readTransaction } from './session.ts';
-import { readCopy, readDelete, readInsert, readUpdate } from './write.ts';
+import { readCopy, readDelete, readInsert, readRelationNames, readTruncate, readUpdate } from './write.ts';
 
 export function readStatement(reader: Reader, node: Node | undefined): Statement {
   const { source, span, lifted } = reader;
-  if (!node) throw reader.unknown(node);
-  const body = readBody(reader, node);
+  const read = (each: Node | undefined): Statement => {
+    if (!each) throw reader.unknown(each);
+    return { ...readBody(reader, each), sql: source.slice(span.start, span.end).trim(), position: source.positionAt(span.start) };
+  };
+  reader.readWrite = read;
+  const statement = read(node);
   if (lifted.emitOnClose !== undefined) throw misplacedEmit(lifted.emitOnClose);
-  return { ...body, sql: source.slice(span.start, span.end).trim(), position: source.positionAt(span.start) };
+  return statement;
 }
 
 function readBody(reader: Reader, node: Node): StatementBody {
@@ -22,18 +27,37 @@ function readBody(reader: Reader, node: Node): StatementBody {
   if ('InsertStmt' in node) return readInsert(reader, node.InsertStmt);
   if ('UpdateStmt' in node) return readUpdate(reader, node.UpdateStmt);
   if ('DeleteStmt' in node) return readDelete(reader, node.DeleteStmt);
+  if ('TruncateStmt' in node) return readTruncate(reader, node.TruncateStmt);
   if ('CopyStmt' in node) return readCopy(reader, node.CopyStmt);
   if ('CreateStmt' in node) return readCreateTable(reader, node.CreateStmt);
-  if ('CreateTableAsStmt' in node) return readCreateMaterializedView(reader, node.CreateTableAsStmt);
-  if ('ViewStmt' in node) return readCreateSink(reader, node.ViewStmt);
+  if ('CreateTableAsStmt' in node) return readCreateAs(reader, node.CreateTableAsStmt);
+  if ('ViewStmt' in node) return readCreateView(reader, node.ViewStmt);
+  if ('IndexStmt' in node) return readCreateIndex(reader, node.IndexStmt);
+  if ('CreateSchemaStmt' in node) return readCreateSchema(reader, node.CreateSchemaStmt);
+  if ('AlterTableStmt' in node) return readAlterTable(reader, node.AlterTableStmt);
+  if ('RenameStmt' in node) return readRename(reader, node.RenameStmt);
+  if ('AlterObjectSchemaStmt' in node) return readSetSchema(reader, node.AlterObjectSchemaStmt);
   if ('DropStmt' in node) return readDrop(reader, node.DropStmt);
   if ('TransactionStmt' in node) return readTransaction(reader, node.TransactionStmt);
   if ('VariableSetStmt' in node) return readSet(reader, node.VariableSetStmt);
   if ('VariableShowStmt' in node) return { kind: 'show', name: (node.VariableShowStmt.name ?? '').toLowerCase() };
   if ('CheckPointStmt' in node) return { kind: 'checkpoint' };
+  if ('VacuumStmt' in node) return readAnalyze(reader, node.VacuumStmt);
+  // Every mode takes the one lock that there is, which keeps writers out and lets readers in.
+  if ('LockStmt' in node) return { kind: 'lock', names: readRelationNames(reader, node.LockStmt.relations), noWait: node.LockStmt.nowait ?? false };
+  if ('RefreshMatViewStmt' in node) {
+    reader.allow(node.RefreshMatViewStmt, ['relation', 'concurrent']);
+    return { kind: 'refresh', name: reader.relationName(node.RefreshMatViewStmt.relation) };
+  }
   if ('ExplainStmt' in node) {
     const { options, query } = node.ExplainStmt;
     return { kind: 'explain', options: readOptions(reader, options), statement: readStatement(reader, query) };
   }
   throw reader.refuse(featureName(Object.keys(node)[0]));
+}
+
+function readAnalyze(reader: Reader, node: VacuumStmt): StatementBody {
+  if (node.is_vacuumcmd) throw reader.refuse('VACUUM', undefined, 'Space is freed after each checkpoint. ANALYZE renews the statistics.');
+  reader.allow(node, ['rels']);
+  return { kind: 'analyze', names: readRelationNames(reader, node.rels) };
 }

@@ -1,10 +1,13 @@
-import type { CopyStmt, DeleteStmt, InsertStmt, Node, ResTarget, UpdateStmt } from 'libpg-query';
+import type {
+  CopyStmt, DeleteStmt, InsertStmt, Node, OnConflictClause as PostgresOnConflict, ResTarget, TruncateStmt, UpdateStmt,
+} from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Name } from '../ast.ts';
-import type { Assignment, StatementBody, WriteClauses } from '../statement-ast.ts';
+import type { Name, QualifiedName } from '../ast.ts';
+import type { Assignment, OnConflictClause, StatementBody, WriteClauses } from '../statement-ast.ts';
+import { readIndexElement } from './columns.ts';
 import { readExpr, readOptionalExpr } from './expression.ts';
 import { readOptions } from './options.ts';
-import { readQuery, readQueryStatement, readSelectItems, readWith } from './query.ts';
+import { readFromList, readQuery, readQueryStatement, readSelectItems, readWith } from './query.ts';
 import type { Reader } from './reader.ts';
 
 function readWriteClauses(reader: Reader, node: InsertStmt | UpdateStmt | DeleteStmt, ownFields: readonly string[]): WriteClauses {
@@ -27,35 +30,84 @@ function readTarget(reader: Reader, node: Node): [Name, ResTarget] {
   return [{ name: node.ResTarget.name ?? '', position }, node.ResTarget];
 }
 
+const OVERRIDING = { OVERRIDING_NOT_SET: undefined, OVERRIDING_SYSTEM_VALUE: 'system', OVERRIDING_USER_VALUE: 'user' } as const;
+
 export function readInsert(reader: Reader, node: InsertStmt): StatementBody {
-  const clauses = readWriteClauses(reader, node, ['cols', 'selectStmt', 'override']);
-  if (node.override !== 'OVERRIDING_NOT_SET') throw reader.refuse('OVERRIDING');
-  const columns = node.cols?.map((column) => readTarget(reader, column)[0]);
-  return { kind: 'insert', ...clauses, columns, source: node.selectStmt && readQuery(reader, node.selectStmt) };
+  return {
+    kind: 'insert',
+    ...readWriteClauses(reader, node, ['cols', 'selectStmt', 'override', 'onConflictClause']),
+    columns: node.cols?.map((column) => readTarget(reader, column)[0]),
+    source: node.selectStmt && readQuery(reader, node.selectStmt),
+    overriding: OVERRIDING[node.override ?? 'OVERRIDING_NOT_SET'],
+    onConflict: node.onConflictClause && readOnConflict(reader, node.onConflictClause),
+  };
+}
+
+function readOnConflict(reader: Reader, node: PostgresOnConflict): OnConflictClause {
+  const { infer, targetList, whereClause } = node;
+  return {
+    position: reader.position(node),
+    constraint: infer?.conname,
+    keys: infer?.indexElems?.map((element) => readIndexElement(reader, element)),
+    keysWhere: readOptionalExpr(reader, infer?.whereClause),
+    assignments: targetList?.map((item) => readAssignment(reader, item)),
+    where: readOptionalExpr(reader, whereClause),
+  };
 }
 
 export function readUpdate(reader: Reader, node: UpdateStmt): StatementBody {
-  const clauses = readWriteClauses(reader, node, ['targetList', 'whereClause']);
+  const clauses = readWriteClauses(reader, node, ['targetList', 'whereClause', 'fromClause']);
   const assignments = (node.targetList ?? []).map((item) => readAssignment(reader, item));
-  return { kind: 'update', ...clauses, assignments, where: readOptionalExpr(reader, node.whereClause) };
+  const from = readFromList(reader, node.fromClause ?? []);
+  return { kind: 'update', ...clauses, assignments, from, where: readOptionalExpr(reader, node.whereClause) };
 }
 
 function readAssignment(reader: Reader, node: Node): Assignment {
   const [column, { val }] = readTarget(reader, node);
   if (!val || !('MultiAssignRef' in val)) return { column, value: readExpr(reader, val) };
-  const { source, colno = 1, ncolumns } = val.MultiAssignRef;
-  if (!source || !('RowExpr' in source))
-    throw reader.refuse('assigning several columns from anything but a list of values', source);
-  const values = source.RowExpr.args ?? [];
-  if (values.length !== ncolumns) {
-    const position = reader.position(source.RowExpr);
-    throw new SqlError(SqlState.SyntaxError, 'number of columns does not match number of values', { position });
+  const { source, colno = 1, ncolumns = 1 } = val.MultiAssignRef;
+  const query = source && 'SubLink' in source ? source.SubLink.subselect : undefined;
+  const listed = source && 'RowExpr' in source ? source.RowExpr.args : query && 'SelectStmt' in query && query.SelectStmt.targetList;
+  if (!listed || JSON.stringify(listed).includes('"A_Star"')) {
+    throw reader.refuse('assigning several columns from anything but a list of values or a SELECT that lists them', source);
   }
-  return { column, value: readExpr(reader, values[colno - 1]) };
+  if (listed.length !== ncolumns) {
+    throw new SqlError(SqlState.SyntaxError, 'number of columns does not match number of values', { position: column.position });
+  }
+  return { column, value: readExpr(reader, query ? columnOfQuery(query, colno) : listed[colno - 1]) };
+}
+
+/** `(SELECT c2 FROM (query) AS assigned (c1, c2))`, for the second column. */
+function columnOfQuery(subquery: Node, number: number): Node {
+  const colnames = Array.from({ length: number }, (_, i): Node => ({ String: { sval: `?${i + 1}` } }));
+  const subselect: Node = {
+    SelectStmt: {
+      targetList: [{ ResTarget: { val: { ColumnRef: { fields: colnames.slice(-1) } } } }],
+      fromClause: [{ RangeSubselect: { subquery, alias: { aliasname: 'assigned', colnames } } }],
+      limitOption: 'LIMIT_OPTION_DEFAULT',
+      op: 'SETOP_NONE',
+    },
+  };
+  return { SubLink: { subLinkType: 'EXPR_SUBLINK', subselect } };
 }
 
 export function readDelete(reader: Reader, node: DeleteStmt): StatementBody {
-  return { kind: 'delete', ...readWriteClauses(reader, node, ['whereClause']), where: readOptionalExpr(reader, node.whereClause) };
+  const clauses = readWriteClauses(reader, node, ['whereClause', 'usingClause']);
+  return { kind: 'delete', ...clauses, from: readFromList(reader, node.usingClause ?? []), where: readOptionalExpr(reader, node.whereClause) };
+}
+
+export function readTruncate(reader: Reader, node: TruncateStmt): StatementBody {
+  const names = readRelationNames(reader, node.relations);
+  return { kind: 'truncate', names, restartsIdentity: node.restart_seqs ?? false, cascade: node.behavior === 'DROP_CASCADE' };
+}
+
+export function readRelationNames(reader: Reader, nodes: readonly Node[] = []): QualifiedName[] {
+  return nodes.map((node) => {
+    if ('RangeVar' in node) return reader.relationName(node.RangeVar);
+    if (!('VacuumRelation' in node)) throw reader.unknown(node);
+    reader.allow(node.VacuumRelation, ['relation']);
+    return reader.relationName(node.VacuumRelation.relation);
+  });
 }
 
 export function readCopy(reader: Reader, node: CopyStmt): StatementBody {

@@ -1,12 +1,12 @@
-import type { Batch } from '../../dataflow/batch/batch.ts';
-import { type Column, NumberColumn, TextColumn } from '../../dataflow/batch/column.ts';
-import { compileRowFunction } from '../../dataflow/codegen/row-loop.ts';
-import { SqlError, SqlState, toSqlError } from '../../sql/errors.ts';
-import type { WritableDefinition } from '../../sql/plan/command.ts';
-import type { ColumnDefinition } from '../../sql/plan/relation.ts';
-import { definitionOf } from '../../sql/types/catalog.ts';
-import type { EvalContext } from '../../sql/types/type.ts';
-import type { Row, Value } from '../../sql/types/value.ts';
+import { Batch } from '../../../dataflow/batch/batch.ts';
+import { type Column, NumberColumn, TextColumn } from '../../../dataflow/batch/column.ts';
+import { compileRowFunction } from '../../../dataflow/codegen/row-loop.ts';
+import { SqlError, SqlState, toSqlError } from '../../../sql/errors.ts';
+import type { WritableDefinition } from '../../../sql/plan/command.ts';
+import type { ColumnDefinition } from '../../../sql/plan/relation.ts';
+import { definitionOf } from '../../../sql/types/catalog.ts';
+import type { EvalContext } from '../../../sql/types/type.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
 
 /** Told of a row that cannot be written. It throws, or returns to have the row left out. */
 export type Reject = (error: SqlError, row: number) => void;
@@ -19,37 +19,52 @@ const LONGEST_SHOWN = 64;
 
 /** As PostgreSQL shows values in the detail of an error. */
 export function describeValues(values: Row, columns: readonly ColumnDefinition[], context: EvalContext): string {
-  const texts = columns.map(({ type }, i) => (values[i] === null ? 'null' : definitionOf(type).format(values[i], context)));
+  const texts = columns.flatMap(({ type, hidden }, i) => (hidden ? [] : [values[i] === null ? 'null' : definitionOf(type).format(values[i], context)]));
   return `(${texts.map((text) => (text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN).replace(/[\ud800-\udbff]$/, '')}...` : text)).join(', ')})`;
 }
 
 const mayHoldNull = (column: Column): boolean => !(column instanceof NumberColumn || column instanceof TextColumn) || column.nulls !== undefined;
 
-/** The rules that a row must keep by itself: NOT NULL, CHECK, and a finite event time. */
+/** What a row needs by itself: its generated columns, NOT NULL, CHECK, and a finite event time. */
 export class RowRules {
   readonly #target: WritableDefinition;
   readonly #context: EvalContext;
   readonly #checks: readonly { readonly name: string; readonly test: (row: Row) => Value }[];
+  readonly #generated: readonly { readonly column: number; readonly compute: (row: Row) => Value }[];
 
   constructor(target: WritableDefinition, context: EvalContext) {
     this.#target = target;
     this.#context = context;
-    this.#checks = target.checks.map(({ name, condition }) => ({ name, test: compileRowFunction(condition, context) }));
+    this.#checks = target.checks.map(({ name, condition }) => ({ name, test: compileRowFunction(condition.value, context) }));
+    this.#generated = target.columns.flatMap(({ generated }, column) => (generated ? [{ column, compute: compileRowFunction(generated.value, context) }] : []));
   }
 
-  /** Returns the numbers of the rows that pass, or nothing if all do. */
-  check(batch: Batch, reject: Reject): Uint32Array | undefined {
+  /** Returns the rows that pass, whole, and their numbers unless all do. */
+  apply(batch: Batch, reject: Reject): { readonly batch: Batch; readonly passed?: Uint32Array } {
     const target = this.#target;
     const required = target.columns.flatMap(({ notNull }, i) => (notNull && mayHoldNull(batch.columns[i]) ? [i] : []));
     const isFinite = timeRangeOf(target, batch)?.every(Number.isFinite) ?? true;
-    if (required.length === 0 && this.#checks.length === 0 && isFinite) return undefined;
-    const passed: number[] = [];
-    for (const [i, row] of batch.rows().entries()) {
-      const error = this.#violation(row, required);
+    if (required.length + this.#checks.length + this.#generated.length === 0 && isFinite) return { batch };
+    const rows = batch.rows();
+    const numbers: number[] = [];
+    for (const [i, row] of rows.entries()) {
+      const error = this.#generate(row) ?? this.#violation(row, required);
       if (error) reject(error.with({ table: target.name, detail: `Failing row contains ${describeValues(row, target.columns, this.#context)}.` }), i);
-      else passed.push(i);
+      else numbers.push(i);
     }
-    return passed.length === batch.length ? undefined : Uint32Array.from(passed);
+    const whole = this.#generated.length === 0 ? batch : Batch.fromRows(rows, target.columns.length);
+    if (numbers.length === batch.length) return { batch: whole };
+    const passed = Uint32Array.from(numbers);
+    return { batch: whole.select(passed), passed };
+  }
+
+  #generate(row: Value[]): SqlError | undefined {
+    try {
+      for (const { column, compute } of this.#generated) row[column] = compute(row);
+      return undefined;
+    } catch (error) {
+      return toSqlError(error);
+    }
   }
 
   #violation(row: Row, required: readonly number[]): SqlError | undefined {

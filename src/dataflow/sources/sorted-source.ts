@@ -1,0 +1,83 @@
+import { compareRowsExactly } from '../../sql/types/compare.ts';
+import type { Row } from '../../sql/types/value.ts';
+import type { OrderedMap } from '../../storage/state/ordered-map.ts';
+import type { KeyOrder, OrderedReader } from '../../storage/state/ordered-reader.ts';
+import type { OrderedSnapshot } from '../../storage/state/ordered-snapshot.ts';
+import type { StateSpace } from '../../storage/state/state-space.ts';
+import { Batch } from '../batch/batch.ts';
+import { BATCH_ROWS, batchesOfChanges } from '../batch/batches-of.ts';
+import type { Receiver } from '../operators/operator.ts';
+import { type Pin, Source } from './source.ts';
+import { SAMPLE_ROWS } from './statistics.ts';
+
+export interface SortedPin extends Pin {
+  readonly snapshot: OrderedSnapshot<number>;
+}
+
+/** Rows that can be taken back, kept in order as row → copies: a view's, an index's or a table's. It has no watermark. */
+export class SortedSource extends Source implements Receiver {
+  /** Read it directly only where no step under way can touch the keys in question. */
+  readonly entries: OrderedMap<number>;
+  protected width: number;
+
+  constructor(space: StateSpace, slot: number, width: number, order: KeyOrder = compareRowsExactly) {
+    super();
+    this.entries = space.orderedMap(slot, order);
+    this.width = width;
+  }
+
+  /** Distinct rows. */
+  get size(): number {
+    return this.entries.size;
+  }
+
+  push(batch: Batch): void {
+    for (const [i, row] of batch.rows().entries()) this.apply(row, batch.weight(i));
+    this.announce(batch);
+  }
+
+  advance(): void {}
+
+  pin(): SortedPin {
+    const snapshot = this.entries.snapshot();
+    const rows = (): Iterable<Batch> => this.whileAlive(this.scan(snapshot));
+    return {
+      snapshot,
+      rows,
+      replay: (since) => (since ? this.whileAlive(batchesOfChanges(this.#changes(snapshot, since.snapshot), this.width)) : rows()),
+      release: snapshot.release,
+    };
+  }
+
+  *scan(reader: OrderedReader<number>): Iterable<Batch> {
+    let rows: Row[] = [];
+    for (const [keys, copies] of reader.leaves()) {
+      for (let i = 0; i < keys.length; i++) for (let n = copies[i]; n > 0; n--) rows.push(this.complete(keys[i]));
+      if (rows.length < BATCH_ROWS) continue;
+      yield Batch.fromRows(rows, this.width);
+      rows = [];
+    }
+    if (rows.length > 0) yield Batch.fromRows(rows, this.width);
+  }
+
+  /** A stored row, as readers see it. */
+  complete(row: Row): Row {
+    return row;
+  }
+
+  protected sample(): { rows: Row[]; total: number } {
+    return { rows: this.entries.sample(SAMPLE_ROWS).map(([row]) => this.complete(row)), total: this.size };
+  }
+
+  protected apply(row: Row, weight: number): void {
+    const copies = (this.entries.get(row) ?? 0) + weight;
+    if (copies < 0) throw new Error('a row was taken back that the view does not hold');
+    if (copies === 0) this.entries.delete(row);
+    else this.entries.set(row, copies);
+  }
+
+  *#changes(snapshot: OrderedSnapshot<number>, earlier: OrderedSnapshot<number>): Iterable<[Row, number]> {
+    const isSame = ([a, x]: [Row, number], [b, y]: [Row, number]): boolean => x === y && a.length === b.length && compareRowsExactly(a, b) === 0;
+    for (const [row, copies, sign] of snapshot.changesSince(earlier, isSame)) yield [this.complete(row), sign * copies];
+  }
+}

@@ -1,0 +1,51 @@
+/** What foreign keys ask of rows that come, and do about rows that go. */
+import { evaluate } from '../../../dataflow/codegen/row-loop.ts';
+import { SqlError, SqlState } from '../../../sql/errors.ts';
+import type { ForeignKey, TableDefinition } from '../../../sql/plan/relation.ts';
+import type { EvalContext } from '../../../sql/types/type.ts';
+import type { Row } from '../../../sql/types/value.ts';
+import { describeValues } from './row-rules.ts';
+import type { TableWriter } from './table-writer.ts';
+
+export const pick = (row: Row, columns: readonly number[]): Row => columns.map((column) => row[column]);
+
+function describeKey(table: TableDefinition, columns: readonly number[], values: Row, context: EvalContext): string {
+  const definitions = columns.map((column) => table.columns[column]);
+  return `Key (${definitions.map(({ name }) => name).join(', ')})=${describeValues(values, definitions, context)}`;
+}
+
+export function hasKey(parent: TableWriter, key: ForeignKey, values: Row): boolean {
+  return (parent.finderFor(key.parentColumns)?.(values).length ?? 0) > 0;
+}
+
+/** The error for a row of `child` that refers to nothing, if it is one. */
+export function orphanError(child: TableDefinition, key: ForeignKey, row: Row, parent: TableWriter, context: EvalContext): SqlError | undefined {
+  const values = pick(row, key.columns);
+  const isMixed = key.matchFull && values.includes(null) && values.some((value) => value !== null);
+  if (!isMixed && (values.includes(null) || hasKey(parent, key, values))) return undefined;
+  return new SqlError(SqlState.ForeignKeyViolation, `insert or update on table "${child.name}" violates foreign key constraint "${key.name}"`, {
+    detail: isMixed
+      ? 'MATCH FULL does not allow mixing of null and nonnull key values.'
+      : `${describeKey(child, key.columns, values, context)} is not present in table "${parent.table.name}".`,
+    table: child.name,
+    constraint: key.name,
+  });
+}
+
+export function stillReferencedError(child: TableDefinition, key: ForeignKey, values: Row, parent: TableDefinition, context: EvalContext): SqlError {
+  const message = `update or delete on table "${parent.name}" violates foreign key constraint "${key.name}" on table "${child.name}"`;
+  const detail = `${describeKey(parent, key.parentColumns, values, context)} is still referenced from table "${child.name}".`;
+  return new SqlError(SqlState.ForeignKeyViolation, message, { detail, table: child.name, constraint: key.name });
+}
+
+/** A row of `child` after a CASCADE on update, a SET NULL or a SET DEFAULT. */
+export function redirected(
+  child: TableDefinition, key: ForeignKey, row: Row, action: ForeignKey['onUpdate'], successor: Row | null, context: EvalContext,
+): Row {
+  const changed = [...row];
+  for (const [i, column] of key.columns.entries()) {
+    const fallback = action === 'setDefault' ? child.columns[column].default : undefined;
+    changed[column] = action === 'cascade' && successor ? successor[i] : fallback ? evaluate(fallback, context) : null;
+  }
+  return changed;
+}

@@ -1,0 +1,46 @@
+/** Putting a plain view's query where its name stands. */
+import { notSupported, SqlError, SqlState } from '../errors.ts';
+import { functionById } from '../functions/registry.ts';
+import type { Expression } from '../plan/expression.ts';
+import { reference } from '../plan/expressions.ts';
+import { mapData } from '../plan/plain-data.ts';
+import type { Plan, Scan } from '../plan/plan.ts';
+import type { PlainViewDefinition } from '../plan/relation.ts';
+import { withFreshIds } from '../plan/renumber.ts';
+import type { Binder } from './binder.ts';
+
+/** Views that each read the one before twice would otherwise double the work with every view. */
+const MOST_EXPANSIONS = 1000;
+const expansions = new WeakMap<Binder, number>();
+
+/** The result has the scan's columns. A view may have gained more since the scan was planned. */
+export function expandView(binder: Binder, view: PlainViewDefinition, scan: Scan): Plan {
+  const { catalog, keepsViews } = binder.context;
+  const isBuiltIn = catalog.get(view.id) === undefined;
+  if (isBuiltIn && (keepsViews || binder.mode === 'continuous')) throw notSupported(`a view or subscription over ${view.schema}.${view.name}`);
+  if (keepsViews) return scan;
+  expansions.set(binder, (expansions.get(binder) ?? 0) + 1);
+  if ((expansions.get(binder) ?? 0) > MOST_EXPANSIONS) {
+    throw new SqlError(SqlState.StatementTooComplex, `statement reads more than ${MOST_EXPANSIONS} views, counting those that they read`);
+  }
+  const input = mapData(withFreshIds(view.plan, () => binder.nextId()), (object) => {
+    const node = object as Plan | Expression;
+    if (node.kind === 'scan') {
+      const relation = catalog.get(node.relation);
+      return relation?.kind === 'plainView' ? expandView(binder, relation, node) : { ...node, name: relation?.name ?? node.name };
+    }
+    return binder.mode === 'continuous' ? asContinuous(node, view) : undefined;
+  });
+  return { kind: 'project', input, expressions: input.columns.slice(0, scan.columns.length).map(reference), columns: scan.columns };
+}
+
+/** The view was bound for ad-hoc use. */
+function asContinuous(node: Plan | Expression, view: PlainViewDefinition): Plan | undefined {
+  if (node.kind === 'call' && 'fn' in node) {
+    const { name, reads } = functionById(node.fn);
+    if (reads === 'now' || reads === 'volatile') {
+      throw notSupported(`${name}() in a continuous query`, { detail: `View "${view.name}" calls it.` });
+    }
+  }
+  return node.kind === 'sort' && node.limit === undefined && node.offset === 0 ? node.input : undefined;
+}

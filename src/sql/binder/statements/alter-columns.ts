@@ -1,0 +1,121 @@
+/** The actions of ALTER TABLE on one column. */
+import { SqlError, SqlState } from '../../errors.ts';
+import type { AlterAction } from '../../parser/statement-ast.ts';
+import { isVolatile } from '../../plan/effects.ts';
+import { evaluateConstant } from '../../plan/evaluate.ts';
+import type { ColumnDefinition, Dependency, RelationDefinition, TableDefinition } from '../../plan/relation.ts';
+import { bindType, coerceToColumn } from '../expressions/coerce.ts';
+import { findColumn, requireColumn } from '../relations.ts';
+import { bindDefault, bindGenerated, checkStorable, defineColumn } from './columns.ts';
+import { addConstraints } from './constraints.ts';
+import { checkWidth, withGenerated, withRowId } from './create-table.ts';
+import type { Draft } from './draft.ts';
+import { describeRelation, Removal } from './drop.ts';
+import type { Rewrite } from './rewrite-table.ts';
+import { readsColumn, withColumnRenamed } from './row-expressions.ts';
+
+type Action<Kind extends AlterAction['kind']> = AlterAction & { readonly kind: Kind };
+
+function changeColumn(draft: Draft, table: TableDefinition, index: number, change: Partial<ColumnDefinition>): void {
+  draft.define({ ...table, columns: table.columns.with(index, { ...table.columns[index], ...change }) });
+}
+
+function duplicateColumn(relation: RelationDefinition, name: string): SqlError {
+  return new SqlError(SqlState.DuplicateColumn, `column "${name}" of relation "${relation.name}" already exists`);
+}
+
+/** With a default that is the same for every row, no row is touched. */
+export function addColumn(draft: Draft, table: TableDefinition, { column: declaration, ifNotExists }: Action<'addColumn'>, rewrite: Rewrite): void {
+  if (findColumn(table, declaration.name) >= 0) {
+    const error = duplicateColumn(table, declaration.name);
+    if (!ifNotExists) throw error;
+    draft.notice(`${error.message}, skipping`, error.code);
+    return;
+  }
+  checkWidth(table.columns.length + 1, 'table', declaration.position);
+  let column = defineColumn(draft, declaration);
+  if (declaration.constraints.some(({ kind }) => kind === 'generated') || (column.default && isVolatile(column.default))) {
+    rewrite.filled.set(table.columns.length, column.default);
+  } else if (column.default) {
+    column = { ...column, missing: evaluateConstant(column.default, draft.context.evaluation) };
+  }
+  draft.define(withGenerated(draft, { ...table, columns: [...table.columns, column] }, [declaration]));
+  addConstraints(draft, table.id, declaration.constraints);
+  const needsValue = column.notNull === true && (column.missing ?? null) === null;
+  if (needsValue || declaration.constraints.some(({ kind }) => kind === 'check' || kind === 'foreignKey')) draft.validates.add(table.id);
+}
+
+/** The column keeps its place, hidden. */
+export function dropColumn(draft: Draft, table: TableDefinition, { name, ifExists, cascade }: Action<'dropColumn'>): void {
+  if (ifExists && findColumn(table, name) < 0) {
+    draft.notice(`column "${name}" of relation "${table.name}" does not exist, skipping`);
+    return;
+  }
+  const index = requireColumn(table, { name });
+  const describe = (column: number): string => `column ${table.columns[column].name} of ${describeRelation(table)}`;
+  const removal = new Removal(draft);
+  const gone = table.columns.flatMap(({ generated }, i) => (i === index || readsColumn(generated, index) ? [i] : []));
+  for (const column of gone) if (column !== index) removal.note(describe(column), describe(index));
+  const isGone = (column: number): boolean => gone.includes(column);
+  const without = {
+    ...table,
+    columns: table.columns.map((column, i) => (isGone(i) ? { name: column.name, type: column.type, missing: column.missing, hidden: true } : column)),
+    checks: table.checks.filter(({ condition }) => !gone.some((column) => readsColumn(condition, column))),
+    foreignKeys: table.foreignKeys.filter(({ columns }) => !columns.some(isGone)),
+  };
+  draft.define(table.key.some(isGone) ? withRowId(without) : without);
+  removal.dropDependents(describe(index), ({ relation, columns }) => relation === table.id && columns.some(isGone));
+  removal.dropOrphanedKeys(table.id, describe(index));
+  removal.finish(describe(index), cascade);
+}
+
+export function setDefault(draft: Draft, table: TableDefinition, { name, value }: Action<'setDefault'>): void {
+  const index = requireColumn(table, { name });
+  const column = table.columns[index];
+  if (column.generated || (column.identity && column.identity !== 'serial')) {
+    throw new SqlError(SqlState.SyntaxError, `column "${name}" of relation "${table.name}" is ${column.generated ? 'a generated' : 'an identity'} column`);
+  }
+  changeColumn(draft, table, index, { default: value && bindDefault(draft, column, value), identity: undefined });
+}
+
+export function setNotNull(draft: Draft, table: TableDefinition, { name, notNull }: Action<'setNotNull'>): void {
+  const index = requireColumn(table, { name });
+  const { identity } = table.columns[index];
+  if (notNull) draft.validates.add(table.id);
+  else if (table.key.includes(index)) throw new SqlError(SqlState.InvalidTableDefinition, `column "${name}" is in a primary key`);
+  else if (identity && identity !== 'serial') throw new SqlError(SqlState.SyntaxError, `column "${name}" of relation "${table.name}" is an identity column`);
+  changeColumn(draft, table, index, { notNull });
+}
+
+export function setType(draft: Draft, table: TableDefinition, { name, type: written, using }: Action<'setType'>, rewrite: Rewrite): void {
+  const index = requireColumn(table, { name });
+  const { position } = written;
+  const uses = ({ relation, columns }: Dependency): boolean => relation === table.id && columns.includes(index);
+  const view = draft.catalog.relations.find((relation) => relation.kind !== 'index' && 'dependencies' in relation && relation.dependencies.some(uses));
+  if (view) {
+    const detail = `${describeRelation(view)} depends on column "${name}".`;
+    throw new SqlError(SqlState.FeatureNotSupported, 'cannot alter type of a column used by a view or rule', { position, detail });
+  }
+  if (table.columns.some(({ generated }) => readsColumn(generated, index))) {
+    throw new SqlError(SqlState.FeatureNotSupported, 'cannot alter type of a column used by a generated column', { position });
+  }
+  if (rewrite.conversions.has(index) || index >= (draft.context.catalog.get(table.id)?.columns.length ?? 0)) {
+    throw new SqlError(SqlState.FeatureNotSupported, `cannot alter type of column "${name}" twice in one statement`, { position });
+  }
+  const column = { ...table.columns[index], type: bindType(written) };
+  checkStorable(column, position);
+  const retyped = { ...table, columns: table.columns.with(index, column) };
+  changeColumn(draft, retyped, index, {
+    default: column.default && coerceToColumn(draft.binder(), { value: column.default, position }, column, 'its default'),
+    generated: column.generated && bindGenerated(draft, retyped, index, column.generated.source, []),
+  });
+  rewrite.conversions.set(index, using);
+}
+
+export function renameColumn(draft: Draft, relation: RelationDefinition, { name, to }: Action<'renameColumn'>): void {
+  const index = requireColumn(relation, { name });
+  if (findColumn(relation, to) >= 0) throw duplicateColumn(relation, to);
+  const renamed = withColumnRenamed(relation, name, to);
+  draft.define({ ...renamed, columns: renamed.columns.with(index, { ...renamed.columns[index], name: to }) });
+  for (const each of draft.catalog.indexesOf(relation.id)) draft.define(withColumnRenamed(each, name, to));
+}

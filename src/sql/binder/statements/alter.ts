@@ -1,0 +1,98 @@
+/** ALTER TABLE, and the renaming of other relations. */
+import { SqlError, SqlState } from '../../errors.ts';
+import type { AlterAction, StatementOf } from '../../parser/statement-ast.ts';
+import type { Command } from '../../plan/command.ts';
+import { KIND_NAMES, type RelationDefinition, type TableDefinition } from '../../plan/relation.ts';
+import { findRelation, requireRelation, wrongKind } from '../relations.ts';
+import { addColumn, dropColumn, renameColumn, setDefault, setNotNull, setType } from './alter-columns.ts';
+import { addConstraints, checkConstraintName, constraintNames } from './constraints.ts';
+import { withRowId } from './create-table.ts';
+import type { Draft } from './draft.ts';
+import { describeRelation, Removal } from './drop.ts';
+import { checkUnused, schemaFor } from './names.ts';
+import { type Rewrite, rewriteTable } from './rewrite-table.ts';
+
+export function bindAlter(draft: Draft, statement: StatementOf<'alter'>): Command {
+  const { relationKind, name, position } = statement;
+  const verb = `ALTER ${KIND_NAMES[relationKind].toUpperCase()}`;
+  if (statement.ifExists && !findRelation(draft.catalog, name)) {
+    draft.notice(`relation "${name.name}" does not exist, skipping`);
+    return draft.finish(verb);
+  }
+  const old = requireRelation(draft.catalog, name);
+  // As in Postgres, ALTER TABLE renames any kind of relation.
+  if (!draft.catalog.get(old.id) || (relationKind !== 'table' && old.kind !== relationKind)) {
+    throw wrongKind(old, KIND_NAMES[relationKind], { position: name.position });
+  }
+  draft.define({ ...old, sql: `${old.sql};\n${statement.sql}` });
+  const rewrite: Rewrite = { conversions: new Map(), filled: new Map() };
+  for (const action of statement.actions) alter(draft, draft.catalog.get(old.id) as RelationDefinition, action, rewrite, name.position);
+  const altered = draft.catalog.get(old.id);
+  if (old.kind === 'table' && altered?.kind === 'table') {
+    if (rewrite.conversions.size + rewrite.filled.size > 0 || String(altered.key) !== String(old.key)) rewriteTable(draft, old, rewrite, position);
+  }
+  return draft.finish(verb);
+}
+
+function alter(draft: Draft, relation: RelationDefinition, action: AlterAction, rewrite: Rewrite, position: number): void {
+  if (action.kind === 'rename') return move(draft, relation, relation.schema, action.to);
+  if (action.kind === 'setSchema' && relation.kind !== 'index') return move(draft, relation, schemaFor(draft.catalog, { schema: action.to }), relation.name);
+  if (action.kind === 'renameColumn') return renameColumn(draft, relation, { ...action, kind: 'renameColumn' });
+  if (relation.kind !== 'table') throw wrongKind(relation, 'table', { position });
+  switch (action.kind) {
+    case 'addColumn':
+      return addColumn(draft, relation, action, rewrite);
+    case 'dropColumn':
+      return dropColumn(draft, relation, { ...action, kind: 'dropColumn' });
+    case 'setDefault':
+      return setDefault(draft, relation, action);
+    case 'setNotNull':
+      return setNotNull(draft, relation, action);
+    case 'setType':
+      return setType(draft, relation, action, rewrite);
+    case 'addConstraint':
+      draft.validates.add(relation.id);
+      return addConstraints(draft, relation.id, [action.constraint]);
+    case 'dropConstraint':
+      return dropConstraint(draft, relation, action);
+    case 'renameConstraint':
+      return renameConstraint(draft, relation, action);
+    case 'setSchema':
+      return undefined;
+  }
+}
+
+/** Indexes stay in their relation's schema. */
+function move(draft: Draft, relation: RelationDefinition, schema: string, name: string): void {
+  checkUnused(draft.catalog, schema, name);
+  draft.define({ ...relation, schema, name });
+  if (schema !== relation.schema) for (const index of draft.catalog.indexesOf(relation.id)) move(draft, index, schema, index.name);
+}
+
+function noSuchConstraint(table: TableDefinition, name: string): SqlError {
+  return new SqlError(SqlState.UndefinedObject, `constraint "${name}" of relation "${table.name}" does not exist`);
+}
+
+function dropConstraint(draft: Draft, table: TableDefinition, { name, ifExists, cascade }: Extract<AlterAction, { cascade: boolean }>): void {
+  if (!constraintNames(draft.catalog, table).includes(name)) {
+    if (!ifExists) throw noSuchConstraint(table, name);
+    draft.notice(`${noSuchConstraint(table, name).message}, skipping`);
+    return;
+  }
+  const stays = (constraint: { readonly name: string }): boolean => constraint.name !== name;
+  const without = { ...table, checks: table.checks.filter(stays), foreignKeys: table.foreignKeys.filter(stays) };
+  draft.define(table.primaryKey?.name === name ? withRowId(without) : without);
+  const what = `constraint ${name} on ${describeRelation(table)}`;
+  const removal = new Removal(draft);
+  removal.drop(draft.catalog.indexesOf(table.id).filter((index) => index.unique?.isConstraint && !stays(index)));
+  removal.dropOrphanedKeys(table.id, what);
+  removal.finish(what, cascade);
+}
+
+function renameConstraint(draft: Draft, table: TableDefinition, { name, to }: { readonly name: string; readonly to: string }): void {
+  if (!constraintNames(draft.catalog, table).includes(name)) throw noSuchConstraint(table, name);
+  checkConstraintName(draft.catalog, table, to);
+  const rename = <Named extends { readonly name: string }>(each: Named): Named => (each.name === name ? { ...each, name: to } : each);
+  draft.define({ ...table, checks: table.checks.map(rename), foreignKeys: table.foreignKeys.map(rename), primaryKey: table.primaryKey && rename(table.primaryKey) });
+  for (const index of draft.catalog.indexesOf(table.id)) if (index.unique?.isConstraint && index.name === name) move(draft, index, index.schema, to);
+}

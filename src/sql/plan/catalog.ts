@@ -1,0 +1,104 @@
+import type { CatalogReader, ForeignKey, IndexDefinition, RelationDefinition, RelationId, TableDefinition } from './relation.ts';
+
+/** What a commit does to the catalog. */
+export interface CatalogChange {
+  readonly dropped: readonly RelationId[];
+  /** New relations, and new versions of old ones. */
+  readonly defined: readonly RelationDefinition[];
+  readonly schemas: readonly string[];
+}
+
+/** A name as SQL must spell it, keywords aside. */
+export function quoteName(name: string): string {
+  return /^[a-z_][a-z0-9_]*$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
+}
+
+/** For messages and listings. */
+export function displayName({ schema, name }: Pick<RelationDefinition, 'schema' | 'name'>): string {
+  return schema === 'public' ? name : `${schema}.${name}`;
+}
+
+/** A schema's name holds no NUL. */
+const fullName = (schema: string, name: string): string => `${schema}\0${name}`;
+
+/** Made once for each set of relations, however many search paths look at them. */
+class Lookups {
+  readonly byId = new Map<RelationId, RelationDefinition>();
+  readonly byName = new Map<string, RelationDefinition>();
+  readonly indexes = new Map<RelationId, IndexDefinition[]>();
+  readonly referrers = new Map<RelationId, [TableDefinition, ForeignKey][]>();
+
+  constructor(relations: readonly RelationDefinition[]) {
+    for (const relation of relations) {
+      this.byId.set(relation.id, relation);
+      this.byName.set(fullName(relation.schema, relation.name), relation);
+      if (relation.kind === 'index') this.indexes.set(relation.relation, [...(this.indexes.get(relation.relation) ?? []), relation]);
+      if (relation.kind !== 'table') continue;
+      for (const key of relation.foreignKeys) this.referrers.set(key.parent, [...(this.referrers.get(key.parent) ?? []), [relation, key]]);
+    }
+  }
+}
+
+const lookups = new WeakMap<readonly RelationDefinition[], Lookups>();
+
+/** The schemas and relations at one position. Immutable, so a statement or a transaction can hold on to its own. */
+export class Catalog implements CatalogReader {
+  /** Oldest first. */
+  readonly relations: readonly RelationDefinition[];
+  readonly schemas: readonly string[];
+  /** Where a name without a schema is looked for. It belongs to the session, and may name schemas that do not exist. */
+  readonly searchPath: readonly string[];
+  readonly #lookups: Lookups;
+
+  constructor(relations: readonly RelationDefinition[] = [], schemas: readonly string[] = ['public'], searchPath: readonly string[] = ['public']) {
+    this.relations = relations;
+    this.schemas = schemas;
+    this.searchPath = searchPath;
+    this.#lookups = lookups.get(relations) ?? new Lookups(relations);
+    lookups.set(relations, this.#lookups);
+  }
+
+  /** Where a relation is created if its name has no schema. */
+  get currentSchema(): string | undefined {
+    return this.searchPath.find((schema) => this.schemas.includes(schema));
+  }
+
+  named(name: string, schema?: string): RelationDefinition | undefined {
+    for (const each of schema === undefined ? this.searchPath : [schema]) {
+      const relation = this.#lookups.byName.get(fullName(each, name));
+      if (relation) return relation;
+    }
+    return undefined;
+  }
+
+  get(id: RelationId): RelationDefinition | undefined {
+    return this.#lookups.byId.get(id);
+  }
+
+  indexesOf(id: RelationId): readonly IndexDefinition[] {
+    return this.#lookups.indexes.get(id) ?? [];
+  }
+
+  /** The foreign keys that refer to a table, each with the table that has it. */
+  referrersOf(id: RelationId): readonly (readonly [TableDefinition, ForeignKey])[] {
+    return this.#lookups.referrers.get(id) ?? [];
+  }
+
+  searching(searchPath: readonly string[]): Catalog {
+    return new Catalog(this.relations, this.schemas, searchPath);
+  }
+
+  with({ dropped = [], defined = [], schemas = this.schemas }: Partial<CatalogChange>): Catalog {
+    const byId = new Map(this.#lookups.byId);
+    for (const id of dropped) byId.delete(id);
+    for (const relation of defined) byId.set(relation.id, relation);
+    return new Catalog([...byId.values()], schemas, this.searchPath);
+  }
+
+  /** What turns `earlier` into this, if anything. */
+  changeFrom(earlier: Catalog): CatalogChange | undefined {
+    const dropped = earlier.relations.filter(({ id }) => !this.get(id)).map(({ id }) => id);
+    const defined = this.relations.filter((relation) => earlier.get(relation.id) !== relation);
+    return dropped.length + defined.length > 0 || this.schemas !== earlier.schemas ? { dropped, defined, schemas: this.schemas } : undefined;
+  }
+}

@@ -1,5 +1,5 @@
 import { SqlError, SqlState } from '../../sql/errors.ts';
-import { definitionOf, parseValue } from '../../sql/types/catalog.ts';
+import { definitionOf, parseValue, valueFromJson } from '../../sql/types/catalog.ts';
 import type { DataType, EvalContext } from '../../sql/types/type.ts';
 import type { Value } from '../../sql/types/value.ts';
 import { isDigit, MINUS, OPEN_BRACE, OPEN_BRACKET, QUOTE } from './ascii.ts';
@@ -13,13 +13,15 @@ const MAX_WHOLE_DIGITS = 40;
 export function jsonValue(bytes: Buffer, start: number, end: number, type: DataType, context: EvalContext): Value {
   const first = bytes[start];
   if (first === JSON_NULL[0]) return null;
+  const definition = definitionOf(type);
+  if (definition.fromJson) return valueFromJson(bytes.toString('utf8', start, end), type, context) ?? null;
   if (first === QUOTE) return parseValue(jsonString(bytes, start, end), type, context);
   const text = bytes.toString('utf8', start, end);
-  const { category, sqlName } = definitionOf(type);
+  const { category, sqlName } = definition;
   if ((first === OPEN_BRACE || first === OPEN_BRACKET) && category !== 'string') {
     const what = first === OPEN_BRACE ? 'object' : 'array';
     throw new SqlError(SqlState.InvalidTextRepresentation, `a JSON ${what} is not a value of type ${sqlName}`, {
-      hint: 'A text column takes objects and arrays as their JSON text.',
+      hint: 'A jsonb column takes objects and arrays, and a text column takes their JSON text.',
     });
   }
   const isNumber = first === MINUS || isDigit(first);

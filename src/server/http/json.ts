@@ -4,6 +4,7 @@ import {
   type DataType,
   definitionOf,
   type EvalContext,
+  membersOfJson,
   type Report,
   type ResultColumn,
   type Row,
@@ -23,13 +24,22 @@ export class JsonNumber {
   }
 }
 
+/** A parameter that is an array or an object, as it was written. */
+class JsonContainer {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
 export type JsonObject = Readonly<Record<string, unknown>>;
 
 export function badRequest(message: string, hint?: string): SqlError {
   return new SqlError(SqlState.ProtocolViolation, message, { hint });
 }
 
-/** Reads a request. A number that is a field, or an item of one, becomes a `JsonNumber`. */
+/** Reads a request. A number that is a field, or an item of one, becomes a `JsonNumber`, and a container in `params` a `JsonContainer`. */
 export function parseRequest(text: string): JsonObject {
   let request: unknown;
   try {
@@ -38,6 +48,13 @@ export function parseRequest(text: string): JsonObject {
     throw badRequest(`invalid JSON: ${toSqlError(error).message}`);
   }
   if (typeof request !== 'object' || request === null || Array.isArray(request)) throw badRequest('expected a JSON object');
+  const { params } = request as JsonObject;
+  if (Array.isArray(params) && params.some((param) => typeof param === 'object' && param !== null)) {
+    const [, written = ''] = membersOfJson(text).findLast(([name]) => name === 'params') ?? [];
+    for (const [index, [, param]] of membersOfJson(written).entries()) {
+      if (param[0] === '[' || param[0] === '{') params[index] = new JsonContainer(param);
+    }
+  }
   if (
     !Object.values(request)
       .flat()
@@ -77,13 +94,15 @@ export function sqlOf({ sql, params }: JsonObject): { sql: string; params: reado
   return { sql: checkText(sql), params: params ?? [] };
 }
 
-/** Each parameter is read as text of the type that the statement gives it, as a Postgres driver's would be. */
+/** Each parameter is read as text of the type that the statement gives it, unless JSON holds that type as itself. */
 export function argumentsOf(params: readonly unknown[], types: readonly DataType[], context: EvalContext): Arguments {
   if (params.length !== types.length)
     throw badRequest(`"params" has ${params.length} values, but the statement requires ${types.length}`);
   const values = params.map((param, index): Value => {
     try {
-      return param === null ? null : definitionOf(types[index]).parse(textOf(param), context);
+      if (param === null) return null;
+      const definition = definitionOf(types[index]);
+      return definition.fromJson ? definition.fromJson(jsonOf(param), context) : definition.parse(textOf(param), context);
     } catch (error) {
       throw toSqlError(error).with({ where: `parameter $${index + 1}` });
     }
@@ -91,11 +110,17 @@ export function argumentsOf(params: readonly unknown[], types: readonly DataType
   return { types, values };
 }
 
+function jsonOf(param: unknown): string {
+  return param instanceof JsonContainer || param instanceof JsonNumber ? param.text : JSON.stringify(param);
+}
+
 function textOf(param: unknown): string {
   if (typeof param === 'string') return checkText(param);
   if (typeof param === 'boolean') return String(param);
   if (param instanceof JsonNumber) return param.text;
-  throw new SqlError(SqlState.InvalidParameterValue, 'a parameter must be a string, a number, a boolean or null');
+  throw new SqlError(SqlState.InvalidParameterValue, 'a parameter must be a string, a number, a boolean or null', {
+    hint: 'To pass an array or an object, cast the parameter, as in $1::int[] or $1::jsonb.',
+  });
 }
 
 /** JSON's escapes can spell what no SQL text may hold. */

@@ -59,7 +59,7 @@ function roundFloat(value: number, sqlName: string): Integer {
 }
 
 /** Keeps only the digits that the float type can vouch for. */
-function floatToDecimal(value: number, digits: number): Decimal {
+export function floatToDecimal(value: number, digits: number): Decimal {
   return Number.isFinite(value) ? trimScale(parseDecimal(toSignificantDigits(value, digits))) : wholeDecimal(value);
 }
 

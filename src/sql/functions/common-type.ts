@@ -1,5 +1,5 @@
 /** PostgreSQL's rules for finding one type for several. */
-import { definitionOf, elementNameOf } from '../types/catalog.ts';
+import { definitionOf, isComparable } from '../types/catalog.ts';
 import type { TypeName } from '../types/type.ts';
 import { findCast } from './casts.ts';
 
@@ -24,7 +24,7 @@ export function commonType(types: readonly TypeName[]): TypeName | undefined {
 export function comparisonType(left: TypeName, right: TypeName): TypeName | undefined {
   if ([left, right].includes('time') && [left, right].includes('interval')) return 'interval';
   const common = commonType([left, right]);
-  if (common !== undefined && (elementNameOf(common) ?? common) === 'json') return undefined;
+  if (common !== undefined && !isComparable({ name: common })) return undefined;
   if (common === 'varchar' || common === 'bpchar') return [left, right].includes('bpchar') && ![left, right].includes('text') ? 'bpchar' : 'text';
   return common === 'float4' && [left, right].some((type) => type !== 'float4' && type !== 'unknown') ? 'float8' : common;
 }

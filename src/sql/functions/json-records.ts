@@ -1,5 +1,5 @@
 /** `jsonb_to_recordset` and kin, whose columns the query lists. */
-import { definitionOf, elementNameOf, parseValue } from '../types/catalog.ts';
+import { definitionOf, parseValue, valueFromJson } from '../types/catalog.ts';
 import type { Jsonb } from '../types/composite.ts';
 import type { DataType, EvalContext } from '../types/type.ts';
 import type { Row, Value } from '../types/value.ts';
@@ -17,12 +17,10 @@ export function isRecordFunctionName(name: string): boolean {
 
 function reader<Json extends string | Jsonb>(form: JsonForm<Json>, name: string, columns: Columns): TableFunction {
   const read = (part: Json | undefined, type: DataType, context: EvalContext): Value => {
-    const text = part === undefined ? null : form.text(part);
-    if (part === undefined || text === null) return null;
-    const definition = definitionOf(type);
-    if (definition.fromJson === undefined) return parseValue(text, type, context);
-    const value = definition.fromJson(form.kind(part) === 'string' ? JSON.stringify(text) : text, context);
-    return type.modifier !== undefined && elementNameOf(type.name) ? (definition.applyModifier?.(value, type.modifier, false) ?? value) : value;
+    if (part === undefined || form.kind(part) === 'null') return null;
+    const text = form.text(part) ?? '';
+    if (!definitionOf(type).fromJson) return parseValue(text, type, context);
+    return valueFromJson(form.kind(part) === 'string' ? JSON.stringify(text) : text, type, context) ?? null;
   };
   const evaluate = ({ timeZone }: EvalContext, value: Json): Row[] => {
     const context = new ClocklessContext(timeZone);

@@ -1,9 +1,10 @@
-/** `to_char` for numbers. */
+/** `to_char` for numbers, and `to_number`. */
 import { notSupported, SqlError, SqlState } from '../errors.ts';
+import { widthAt } from '../types/code-points.ts';
 import { formatDecimal, rescale, wholeDecimal } from '../types/decimal.ts';
 import { roundHalfEven } from '../types/forms.ts';
 import { absolute } from '../types/integer.ts';
-import { parseDecimal } from '../types/numeric-type.ts';
+import { numericModifier, numericType, parseDecimal } from '../types/numeric-type.ts';
 import type { Decimal, Integer } from '../types/value.ts';
 import { ordinalSuffix } from './datetime-template.ts';
 import { cachedByText, scalar } from './define.ts';
@@ -108,7 +109,44 @@ function formatFloat(number: number, text: string, reliable: number): string {
   return layOut(parseDecimal(rounded.toFixed(fraction)), number < 0 || Object.is(number, -0), { ...template, fraction });
 }
 
+/** Each item of the template takes at most one character, except that a digit place also takes a space and a sign before it. */
+function toNumber(text: string, pattern: string): Decimal | null {
+  if (pattern === '') return null;
+  const { items, whole, fraction } = parseTemplate(pattern);
+  const hasPoint = items.includes('.');
+  let [at, digits, decimals, isNegative, hasSign] = [0, '', -1, false, false];
+  const takeSign = (signs: string): boolean => {
+    if (at >= text.length || !signs.includes(text[at])) return false;
+    [isNegative, hasSign] = [text[at] !== '+', true];
+    return true;
+  };
+  const skipOthers = (count: number): void => {
+    for (; count > 0 && /[^\d.,+-]/.test(text.charAt(at)); count--) at += widthAt(text, at);
+  };
+  for (const item of items) {
+    if (at >= text.length) break;
+    if (isDigit(item) || item === '.') {
+      if (text[at] === ' ') at++;
+      if (digits === '' && !hasSign && takeSign(items.includes('PR') ? '+-<' : '+-')) at++;
+      const isRead = /\d/.test(text.charAt(at)) ? decimals < fraction : hasPoint && decimals < 0 && text[at] === '.';
+      if (isRead) digits += text[at];
+      if (isRead && (decimals >= 0 || text[at] === '.')) decimals++;
+      if (!hasSign && /\d/.test(digits) && items.includes('S') && isRead && /[+-]/.test(text.charAt(at + 1))) at++;
+      if (!hasSign && /\d/.test(digits) && items.some((key) => key === 'S' || key === 'MI' || key === 'PL')) takeSign('+-');
+      at++;
+    } else if (item === ',') at += Number(text[at] === ',');
+    else if (item === 'MI' || item === 'PL' || item === 'SG') {
+      if (takeSign(item === 'MI' ? '-' : item === 'PL' ? '+' : '+-')) at++;
+      else skipOthers(1);
+    } else if (item === 'L' || item.toUpperCase() === 'TH') skipOthers(item.length);
+    else if (item[0] === '"') at += item.length - 1;
+  }
+  const number = parseDecimal(`${isNegative ? '-' : ' '}${digits.replace(/\.$/, '')}`);
+  return numericType.applyModifier?.(number, numericModifier([whole + fraction, number.scale]), true) as Decimal;
+}
+
 export const numberToChar: readonly ScalarFunction[] = [
+  scalar('to_number', ['text', 'text'], 'numeric', toNumber),
   scalar('to_char', ['numeric', 'text'], 'text', format),
   ...(['int4', 'int8'] as const).map((type) =>
     scalar('to_char', [type, 'text'], 'text', (value: Integer, text: string) => format(wholeDecimal(value), text))),

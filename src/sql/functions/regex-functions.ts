@@ -1,12 +1,13 @@
-import type { Matcher } from 're2js';
 import { SqlError, SqlState } from '../errors.ts';
-import { characterCount, offsetAfter, widthAt } from '../types/code-points.ts';
+import { characterCount, offsetAfter } from '../types/code-points.ts';
+import { checkItemCount, SqlArray } from '../types/composite.ts';
 import { invalidParameter } from '../types/forms.ts';
-import { scalar, withOptional } from './define.ts';
-import type { ScalarFunction } from './function.ts';
-import { checkEscape, checkPatternLength } from './like.ts';
-import { compileRegex } from './regex-syntax.ts';
 import { TextBuilder } from '../types/text-limits.ts';
+import type { Row } from '../types/value.ts';
+import { scalar, table, withOptional } from './define.ts';
+import type { ScalarFunction, TableFunction } from './function.ts';
+import { checkEscape, checkPatternLength, patternOperators } from './like.ts';
+import { compileRegex, type Match } from './regex.ts';
 
 function atLeast(minimum: number, name: string, value: number): void {
   if (value < minimum) throw invalidParameter(`invalid value for parameter "${name}": ${value}`);
@@ -17,15 +18,36 @@ function withoutGlobal(name: string, flags: string): string {
   return flags;
 }
 
-/** Each match from character `start` on. The matcher is valid until the next. */
-function* matches(text: string, pattern: string, flags: string, start: number): Generator<Matcher> {
+/** Each match from character `start` on. One is valid until the next. */
+function matches(text: string, pattern: string, flags: string, start: number): Generator<Match> {
   atLeast(1, 'start', start);
-  const matcher = compileRegex(pattern, flags).matcher(text);
-  if (start > 1 && start > characterCount(text) + 1) return;
-  for (let offset = offsetAfter(text, start - 1); offset <= text.length && matcher.find(offset); ) {
-    yield matcher;
-    offset = matcher.end() + (matcher.end() === matcher.start() ? widthAt(text, matcher.end()) : 0);
+  const isPastEnd = start > 1 && start > characterCount(text) + 1;
+  return compileRegex(pattern, flags).matches(text, isPastEnd ? Infinity : offsetAfter(text, start - 1));
+}
+
+function groupText(text: string, match: Match, group: number): string | null {
+  return group > match.groupCount() || match.start(group) < 0 ? null : text.slice(match.start(group), match.end(group));
+}
+
+/** The groups of the first match, or of each with the `g` flag. Without groups, the whole match stands in. */
+function* regexpMatches(text: string, pattern: string, flags: string = ''): Generator<Row> {
+  for (const match of matches(text, pattern, flags.replaceAll('g', ''), 1)) {
+    const count = match.groupCount();
+    yield [new SqlArray(Array.from({ length: count || 1 }, (_, index) => groupText(text, match, count && index + 1)))];
+    if (!flags.includes('g')) return;
   }
+}
+
+/** An empty match does not split at either end of the text, or just after another match. */
+function regexpSplit(text: string, pattern: string, flags: string = ''): string[] {
+  const pieces: string[] = [];
+  let copied = 0;
+  for (const match of matches(text, pattern, withoutGlobal('regexp_split', flags), 1)) {
+    if (match.start() === text.length || match.end() === copied) continue;
+    checkItemCount(2 * pieces.push(text.slice(copied, match.start())));
+    copied = match.end();
+  }
+  return [...pieces, text.slice(copied)];
 }
 
 /** The bounds of one group of the nth match. */
@@ -63,10 +85,9 @@ function regexpCount(text: string, pattern: string, start: number = 1, flags: st
   return count;
 }
 
-function expand(piece: string, match: Matcher): string {
+function expand(piece: string, text: string, match: Match): string {
   if (piece === '\\\\') return '\\';
-  const group = piece === '\\&' ? 0 : Number(piece[1]);
-  return group > match.groupCount() ? '' : (match.group(group) ?? '');
+  return groupText(text, match, piece === '\\&' ? 0 : Number(piece[1])) ?? '';
 }
 
 /** `nth` 0 means every match. Without `nth`, the `g` flag decides. */
@@ -82,7 +103,7 @@ function regexpReplace(
   for (const match of matches(text, pattern, flags.replaceAll('g', ''), start)) {
     if (++seen < nth) continue;
     result.add(text.slice(copied, match.start()));
-    for (const [index, piece] of pieces.entries()) result.add(index % 2 === 0 ? piece : expand(piece, match));
+    for (const [index, piece] of pieces.entries()) result.add(index % 2 === 0 ? piece : expand(piece, text, match));
     copied = match.end();
     if (nth > 0) break;
   }
@@ -125,10 +146,12 @@ const test = (text: string, pattern: string, flags: string): boolean => compileR
 const firstGroup = (text: string, pattern: string): string | null => regexpSubstr(text, pattern, 1, 1, '', 1);
 
 export const regexFunctions: readonly ScalarFunction[] = [
-  scalar('~', ['text', 'text'], 'bool', (text: string, pattern: string) => test(text, pattern, '')),
-  scalar('~*', ['text', 'text'], 'bool', (text: string, pattern: string) => test(text, pattern, 'i')),
-  scalar('!~', ['text', 'text'], 'bool', (text: string, pattern: string) => !test(text, pattern, '')),
-  scalar('!~*', ['text', 'text'], 'bool', (text: string, pattern: string) => !test(text, pattern, 'i')),
+  ...patternOperators('~', (text, pattern) => test(text, pattern, '')),
+  ...patternOperators('~*', (text, pattern) => test(text, pattern, 'i')),
+  ...withOptional('regexp_match', ['text', 'text', 'text'], 2, 'text[]', (text: string, pattern: string, flags: string = '') =>
+    [...regexpMatches(text, pattern, withoutGlobal('regexp_match', flags))].at(0)?.[0] ?? null),
+  ...withOptional('regexp_split_to_array', ['text', 'text', 'text'], 2, 'text[]', (text: string, pattern: string, flags?: string) =>
+    new SqlArray(regexpSplit(text, pattern, flags))),
   ...withOptional('regexp_like', ['text', 'text', 'text'], 2, 'bool', (text: string, pattern: string, flags: string = '') =>
     test(text, pattern, withoutGlobal('regexp_like', flags))),
   ...withOptional('regexp_count', ['text', 'text', 'int4', 'text'], 2, 'int4', regexpCount),
@@ -142,3 +165,9 @@ export const regexFunctions: readonly ScalarFunction[] = [
     firstGroup(text, similarToEscape(pattern, escape))),
   ...withOptional('similar_to_escape', ['text', 'text'], 1, 'text', similarToEscape),
 ];
+
+export const regexTables: readonly TableFunction[] = ([['text', 'text'], ['text', 'text', 'text']] as const).flatMap((parameters) => [
+  table('regexp_matches', parameters, 'text[]', regexpMatches),
+  table('regexp_split_to_table', parameters, 'text', (text: string, pattern: string, flags?: string) =>
+    regexpSplit(text, pattern, flags).map((piece) => [piece])),
+]);

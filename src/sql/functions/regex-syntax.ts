@@ -1,9 +1,6 @@
-/** Translates PostgreSQL's regular expressions for RE2, which matches in linear time. */
-import { createRequire } from 'node:module';
-import type { RE2JS } from 're2js';
+/** Translates PostgreSQL's regular expressions into RE2's spelling. */
 import { notSupported, SqlError, SqlState } from '../errors.ts';
 import { invalidParameter } from '../types/forms.ts';
-import { cachedByText } from './define.ts';
 import { checkPatternLength } from './like.ts';
 
 interface Options {
@@ -14,8 +11,17 @@ interface Options {
   isLiteral: boolean;
 }
 
+export interface Translation {
+  readonly tokens: readonly string[];
+  readonly options: Readonly<Options>;
+  readonly prefersLongest: boolean;
+  readonly groupCount: number;
+  /** It has a lookahead or a back reference, which RE2 lacks. */
+  readonly needsBacktracking: boolean;
+}
+
 const MAX_REPEATS = 255;
-const MAX_PROGRAM_SIZE = 50_000;
+const MAX_NESTING = 200;
 const CLASSES = new Map(Object.entries({
   alpha: '\\pL', alnum: '\\pL0-9', word: '\\pL0-9_', upper: '\\p{Lu}', lower: '\\p{Ll}', digit: '0-9', space: '\\t-\\r ',
   ...Object.fromEntries(['ascii', 'blank', 'cntrl', 'graph', 'print', 'punct', 'xdigit'].map((name) => [name, `[:${name}:]`])),
@@ -31,10 +37,11 @@ const TOKEN = new RegExp(String.raw`${ESCAPE}|\[\^?|\(\?<?.?|(?:[*+?]|\{\d[\d,]*
 const PREFIX = /^(?:\*\*\*(=)|(?:\*\*\*:)?(?:\(\?([a-z]+)\))?)/;
 const IN_BRACKET = new RegExp(`${BRACKET_ITEM}|\\[[.=]|.`, 'suy');
 
-function invalid(reason: string): SqlError {
+export function invalidRegex(reason: string): SqlError {
   return new SqlError(SqlState.InvalidRegularExpression, `invalid regular expression: ${reason}`);
 }
 
+const isLookaround = (opener: number | string | undefined): boolean => typeof opener === 'string' && opener !== '(?:';
 const codeToPattern = (code: number): string => `\\x{${code.toString(16)}}`;
 const quote = (text: string): string => text.replace(/[^\p{L}\d]/gu, (character) => codeToPattern(character.codePointAt(0) ?? 0));
 
@@ -45,7 +52,7 @@ function escapedCharacter(token: string): string {
   if (/^[xuU]./.test(body)) return codeToPattern(parseInt(body.slice(1), 16));
   if (/^(?:0|\d\d)/.test(body)) return codeToPattern(parseInt(body, 8));
   if (/^c./s.test(body)) return codeToPattern(body.charCodeAt(1) & 31);
-  if (/^[a-z\d]?$/i.test(body)) throw invalid('invalid escape \\ sequence');
+  if (/^[a-z\d]?$/i.test(body)) throw invalidRegex('invalid escape \\ sequence');
   return quote(body);
 }
 
@@ -63,30 +70,34 @@ function applyFlags(options: Options, flags: string, refuse: (flag: string) => S
 class Translator {
   /** As in PostgreSQL, the first quantifier decides whether the whole match is the longest, unless `|` splits the pattern. */
   prefersLongest: boolean | undefined;
+  groupCount = 0;
+  needsBacktracking = false;
   private readonly pattern: string;
   private readonly options: Options;
   private offset = 0;
-  private depth = 0;
+  /** The parentheses that are open: a group's number, or else the token. */
+  private readonly open: (number | string)[] = [];
 
   constructor(pattern: string, options: Options) {
     this.pattern = pattern;
     this.options = options;
   }
 
-  translate(): string {
-    let result = '';
+  translate(): string[] {
+    const result: string[] = [];
     let canRepeat = false;
     for (let token = this.next(TOKEN); token !== undefined; token = this.next(TOKEN)) {
       if (token === '(?#') this.next(/[^)]*\)?/y);
       else if (this.options.isExpanded && token === '#') this.next(/[^\n]*/y);
       else if (!this.options.isExpanded || !/^\s$/.test(token)) {
         const isQuantifier = /^(?:[*+?]|\{\d)/.test(token);
-        if (isQuantifier && !canRepeat) throw invalid('quantifier operand invalid');
-        result += isQuantifier ? this.quantifier(token) : this.atom(token);
-        canRepeat = !isQuantifier && !/^(?:[(|^$]|\\[AZyYmM]$)/.test(token);
+        if (isQuantifier && !canRepeat) throw invalidRegex('quantifier operand invalid');
+        const endsLookaround = token === ')' && isLookaround(this.open.at(-1));
+        result.push(isQuantifier ? this.quantifier(token) : this.atom(token));
+        canRepeat = !isQuantifier && !endsLookaround && !/^(?:[(|^$]|\\[AZyYmM]$)/.test(token);
       }
     }
-    if (this.depth !== 0) throw invalid('parentheses () not balanced');
+    if (this.open.length > 0) throw invalidRegex('parentheses () not balanced');
     return result;
   }
 
@@ -99,25 +110,40 @@ class Translator {
 
   private quantifier(token: string): string {
     const bounds = /^\{(\d+)(,(\d*))?\}/.exec(token);
-    if (token[0] === '{' && (!bounds || Number(bounds[3] || bounds[1]) > MAX_REPEATS)) throw invalid('invalid repetition count(s)');
-    if (!bounds || bounds[2]) this.prefersLongest ??= token.length === 1 || !token.endsWith('?');
+    if (token[0] === '{' && (!bounds || Number(bounds[3] || bounds[1]) > MAX_REPEATS)) throw invalidRegex('invalid repetition count(s)');
+    if (bounds?.[3] && Number(bounds[3]) < Number(bounds[1])) throw invalidRegex('invalid repetition count(s)');
+    if ((!bounds || bounds[2]) && !this.open.some(isLookaround)) this.prefersLongest ??= token.length === 1 || !token.endsWith('?');
     return token;
   }
 
   private atom(token: string): string {
     if (token[0] === '[') return this.bracket(token === '[^');
     if (token[0] === '\\') return this.escape(token);
-    if (/^\(\?[=!]/.test(token)) throw notSupported('lookahead in a regular expression');
-    if (token[0] === '(' && !/^\((?:\?(?::|<[=!]))?$/.test(token)) throw invalid('quantifier operand invalid');
-    if (token[0] === '(') this.depth++;
-    if (token === ')' && --this.depth < 0) throw invalid('parentheses () not balanced');
-    if (token === '|' && this.depth === 0) this.prefersLongest = true;
-    return '()|^$.'.includes(token[0]) ? token : quote(token);
+    if (token[0] === '(') return this.parenthesis(token);
+    if (token === ')' && this.open.pop() === undefined) throw invalidRegex('parentheses () not balanced');
+    if (token === '|' && this.open.length === 0) this.prefersLongest = true;
+    return ')|^$.'.includes(token) ? token : quote(token);
+  }
+
+  /** Nothing inside a lookaround captures. */
+  private parenthesis(token: string): string {
+    if (!/^\((?:\?(?::|<?[=!]))?$/.test(token)) throw invalidRegex('quantifier operand invalid');
+    if (this.open.length === MAX_NESTING) throw invalidRegex('regular expression is too complex');
+    const opener = token === '(' && this.open.some(isLookaround) ? '(?:' : token;
+    this.needsBacktracking ||= token === '(?=' || token === '(?!';
+    this.open.push(opener === '(' ? ++this.groupCount : opener);
+    return opener;
+  }
+
+  private backReference(group: number): string {
+    if (group > this.groupCount || this.open.includes(group) || this.open.some(isLookaround)) throw invalidRegex('invalid backreference number');
+    this.needsBacktracking = true;
+    return `\\${group}`;
   }
 
   private escape(token: string): string {
     const letter = token.slice(1);
-    if (/^[1-9]$/.test(letter)) throw notSupported('a back reference in a regular expression');
+    if (/^[1-9]$/.test(letter)) return this.backReference(Number(letter));
     const members = SHORTHANDS.get(letter.toLowerCase());
     if (members !== undefined) return `[${letter < 'a' ? '^' : ''}${members}]`;
     return CONSTRAINTS.get(letter) ?? escapedCharacter(token);
@@ -126,11 +152,11 @@ class Translator {
   private bracket(isNegated: boolean): string {
     let members = '';
     for (let token = this.next(IN_BRACKET); token !== ']' || members === ''; token = this.next(IN_BRACKET)) {
-      if (token === undefined) throw invalid('brackets [] not balanced');
+      if (token === undefined) throw invalidRegex('brackets [] not balanced');
       if (token === '[.' || token === '[=') throw notSupported('a collating element in a regular expression');
       if (token.startsWith('[:')) {
         const named = CLASSES.get(token.slice(2, -2));
-        if (named === undefined) throw invalid('invalid character class');
+        if (named === undefined) throw invalidRegex('invalid character class');
         members += named;
       } else if (/^\\[DSW]$/.test(token) || token === '-') members += token;
       else members += token[0] === '\\' ? (SHORTHANDS.get(token.slice(1)) ?? escapedCharacter(token)) : quote(token);
@@ -139,35 +165,15 @@ class Translator {
   }
 }
 
-let library: typeof RE2JS | undefined;
-
-function compile(pattern: string, flags: string): RE2JS {
+export function translateRegex(pattern: string, flags: string): Translation {
   checkPatternLength(pattern);
   const options = { ignoresCase: false, dotStopsAtNewline: false, anchorsAtNewline: false, isExpanded: false, isLiteral: false };
   applyFlags(options, flags, (flag) => invalidParameter(`invalid regular expression option: "${flag}"`));
   const [prefix, literalFlag, embedded = ''] = (options.isLiteral ? null : PREFIX.exec(pattern)) ?? [''];
-  applyFlags(options, literalFlag ? 'q' : embedded, () => invalid('invalid embedded option'));
+  applyFlags(options, literalFlag ? 'q' : embedded, () => invalidRegex('invalid embedded option'));
   const body = pattern.slice(prefix.length);
   const translator = new Translator(body, options);
-  const source = options.isLiteral ? quote(body) : translator.translate();
-  // Loaded on first use, to keep it out of start-up.
-  library ??= (createRequire(import.meta.url)('re2js') as { RE2JS: typeof RE2JS }).RE2JS;
-  const mode =
-    (options.ignoresCase ? library.CASE_INSENSITIVE : 0) | (options.dotStopsAtNewline ? 0 : library.DOTALL) |
-    (options.anchorsAtNewline ? library.MULTILINE : 0) | (translator.prefersLongest === false ? 0 : library.LONGEST_MATCH) |
-    (source.includes('(?<') ? library.LOOKBEHINDS : 0);
-  let regex: RE2JS;
-  try {
-    regex = library.compile(source, mode);
-  } catch (error) {
-    throw invalid(error instanceof Error ? error.message.replace(/^error parsing regexp: |: `.*$/gs, '') : String(error));
-  }
-  if (regex.programSize() > MAX_PROGRAM_SIZE) throw invalid('regular expression is too complex');
-  return regex;
-}
-
-const compilerFor = cachedByText((flags) => cachedByText((pattern) => compile(pattern, flags)));
-
-export function compileRegex(pattern: string, flags: string): RE2JS {
-  return compilerFor(flags)(pattern);
+  const tokens = options.isLiteral ? Array.from(body, quote) : translator.translate();
+  const { prefersLongest = true, groupCount, needsBacktracking } = translator;
+  return { tokens, options, prefersLongest, groupCount, needsBacktracking };
 }

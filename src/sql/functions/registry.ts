@@ -20,19 +20,21 @@ import { Directory, unresolved } from './directory.ts';
 import { floatFunctions } from './float-functions.ts';
 import type { AggregateFunction, ScalarFunction, TableFunction } from './function.ts';
 import { generalFunctions } from './general-functions.ts';
+import { nextIdentity } from './identity.ts';
 import { integerFunctions } from './integer-functions.ts';
 import { intervalFunctions } from './interval-functions.ts';
 import { jsonAccessors, jsonExpanders } from './json-access.ts';
 import { jsonAggregates, jsonBuilders } from './json-builders.ts';
 import { recordFunction } from './json-records.ts';
 import { jsonbFunctions } from './jsonb-functions.ts';
+import { jsonpathFunctions, jsonpathTables } from './jsonpath-functions.ts';
 import { likeFunctions } from './like.ts';
 import { numberToChar } from './number-to-char.ts';
 import { numericFunctions } from './numeric-functions.ts';
 import { orderedSetAggregates } from './ordered-set-aggregates.ts';
 import { bestOverloads } from './overloads.ts';
 import type { Overload } from './polymorphism.ts';
-import { regexFunctions } from './regex-functions.ts';
+import { regexFunctions, regexTables } from './regex-functions.ts';
 import { regressionAggregates } from './regression-aggregates.ts';
 import {
   arrayConstructor, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction,
@@ -62,6 +64,7 @@ export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
   ...jsonAccessors,
   ...jsonbFunctions,
   ...jsonBuilders,
+  ...jsonpathFunctions,
   ...likeFunctions,
   ...numberToChar,
   ...numericFunctions,
@@ -80,10 +83,12 @@ export const AGGREGATES: readonly Overload<AggregateFunction>[] = [
 
 export const TABLE_FUNCTIONS: readonly Overload<TableFunction>[] = [
   ...jsonExpanders,
+  ...jsonpathTables,
+  ...regexTables,
   ...tableFunctions,
 ];
 
-const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS, [...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)], {
+const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS, [nextIdentity, ...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)], {
   array: arrayConstructor,
   field: fieldFunction,
   named: (id: string, names: (string | null)[]) => withNamedArguments(functionById(id), names) as ScalarFunction,

@@ -15,7 +15,7 @@ import { table, template } from './define.ts';
 import type { TableFunction } from './function.ts';
 import type { Overload } from './polymorphism.ts';
 
-export function* rowsOf(values: Iterable<Value>): Iterable<Row> {
+function* rowsOf(values: Iterable<Value>): Iterable<Row> {
   for (const value of values) yield [value];
 }
 

@@ -6,7 +6,7 @@ import { dateType, secondsPrecision, timestampType, timestamptzType, timeType } 
 import { float4Type, float8Type } from './float-types.ts';
 import { int2Type, int4Type, int8Type } from './integer-types.ts';
 import { intervalModifier, intervalToSql, intervalType, parseInterval } from './interval-type.ts';
-import { jsonbType, jsonType } from './json-types.ts';
+import { jsonbType, jsonpathType, jsonType } from './json-types.ts';
 import { numericModifier, numericType, precisionAndScale } from './numeric-type.ts';
 import { recordType } from './record-type.ts';
 import { bpcharType, lengthModifier, textType, unknownType, varcharType } from './text-types.ts';
@@ -34,6 +34,7 @@ const ELEMENTS: Readonly<Record<ElementName, readonly [TypeDefinition, number]>>
   interval: [intervalType, 1187],
   json: [jsonType, 199],
   jsonb: [jsonbType, 3807],
+  jsonpath: [jsonpathType, 4073],
   record: [recordType((name) => definitionOf({ name })), 2287],
 };
 
@@ -67,7 +68,7 @@ const BY_OID = new Map(TYPE_NAMES.map((name): [number, DataType] => [DEFINITIONS
 /** PostgreSQL's types that have no definition here. */
 const MISSING = new Set(
   `bit box char cid cidr circle datemultirange daterange inet int2vector int4multirange int4range int8multirange
-  int8range jsonpath line lseg macaddr macaddr8 money name nummultirange numrange oid oidvector path pg_lsn point
+  int8range line lseg macaddr macaddr8 money name nummultirange numrange oid oidvector path pg_lsn point
   polygon regclass regconfig regnamespace regoper regoperator regproc regprocedure regrole regtype serial serial2 serial4
   serial8 smallserial bigserial tid timetz tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector varbit void
   xid xid8 xml`.split(/\s+/),
@@ -97,7 +98,7 @@ export function elementTypeOf(type: DataType): DataType | undefined {
 
 /** Whether SQL may compare, group or sort values of the type. */
 export function isComparable({ name, fields = [] }: DataType): boolean {
-  return (elementNameOf(name) ?? name) !== 'json' && fields.every(({ type }) => isComparable(type));
+  return !['json', 'jsonpath'].includes(elementNameOf(name) ?? name) && fields.every(({ type }) => isComparable(type));
 }
 
 export function typeOfOid(oid: number): DataType | undefined {
@@ -122,6 +123,14 @@ export function typeNamed(name: string, modifiers: readonly number[]): DataType 
   if (syntax === undefined) throw new SqlError(SqlState.SyntaxError, `type modifier is not allowed for type "${name}"`);
   const modifier = syntax.encode(modifiers);
   return modifier === undefined ? { name: known } : { name: known, modifier };
+}
+
+/** Reads the text of a JSON value other than null, or gives undefined if the type has no `fromJson`. */
+export function valueFromJson(text: string, type: DataType, context: EvalContext): Value | undefined {
+  const definition = DEFINITIONS[type.name];
+  const { modifier = -1 } = type;
+  const value = definition.fromJson?.(text, context);
+  return value === undefined || modifier < 0 ? value : (definition.applyModifier?.(value, modifier, false) ?? value);
 }
 
 /** Reads `text` as the type's input function does. Only an `explicit` cast may cut text short. */

@@ -2,6 +2,7 @@ import { Jsonb } from './composite.ts';
 import { invalidBinaryForm } from './forms.ts';
 import { formatJson } from './json-nodes.ts';
 import { checkJson, parseJson } from './json-scanner.ts';
+import { parseJsonPath } from './jsonpath-syntax.ts';
 import { textType } from './text-types.ts';
 import type { TypeDefinition } from './type.ts';
 
@@ -24,6 +25,13 @@ export const jsonType: TypeDefinition = {
 };
 
 const BINARY_VERSION = 1;
+const encodeVersioned = (text: string): Buffer => Buffer.from(String.fromCharCode(BINARY_VERSION) + text);
+
+function decodeVersioned(bytes: Buffer): string {
+  if (bytes[0] !== BINARY_VERSION) throw invalidBinaryForm(`unsupported version number ${bytes[0] ?? 0}`);
+  return textType.decodeBinary(bytes.subarray(1)) as string;
+}
+
 const parseJsonb = (text: string): Jsonb => new Jsonb(parseJson(text));
 const formatJsonb = ({ root }: Jsonb): string => formatJson(root);
 
@@ -35,11 +43,25 @@ export const jsonbType: TypeDefinition = {
   category: 'other',
   parse: parseJsonb,
   format: formatJsonb,
-  decodeBinary(bytes: Buffer): Jsonb {
-    if (bytes[0] !== BINARY_VERSION) throw invalidBinaryForm(`unsupported jsonb version number ${bytes[0] ?? 0}`);
-    return parseJsonb(textType.decodeBinary(bytes.subarray(1)) as string);
-  },
-  encodeBinary: (value: Jsonb) => Buffer.from(String.fromCharCode(BINARY_VERSION) + formatJsonb(value)),
+  decodeBinary: (bytes) => parseJsonb(decodeVersioned(bytes)),
+  encodeBinary: (value: Jsonb) => encodeVersioned(formatJsonb(value)),
   toJson: formatJsonb,
   fromJson: parseJsonb,
+};
+
+function checkedPath(text: string): string {
+  parseJsonPath(text);
+  return text;
+}
+
+/** A path is held as it was written. */
+export const jsonpathType: TypeDefinition = {
+  ...textType,
+  name: 'jsonpath',
+  sqlName: 'jsonpath',
+  oid: 4072,
+  category: 'other',
+  parse: (text, context) => checkedPath(textType.parse(text, context) as string),
+  decodeBinary: (bytes) => checkedPath(decodeVersioned(bytes)),
+  encodeBinary: encodeVersioned,
 };

@@ -21,6 +21,7 @@ export type ElementName =
   | 'interval'
   | 'json'
   | 'jsonb'
+  | 'jsonpath'
   | 'record';
 
 /** `unknown` is a quoted literal, NULL or parameter that has yet to be given a type. */
@@ -44,6 +45,8 @@ export interface EvalContext {
   clock(): number;
   /** In [0, 1). */
   random(): number;
+  /** Only in a write: counts from 0 for each counter, across all transactions. */
+  readonly draw?: (counter: number) => number;
 }
 
 /** A type's forms. No method is given NULL; bad input throws the `SqlError` that PostgreSQL would. */

@@ -103,3 +103,51 @@ test('a load too large to keep in memory is read back from the log, whole or not
   await execute(db.session, 'COPY s FROM STDIN', body);
   expect(await db.run('TABLE v')).toEqual([['20000', '199990000']]);
 });
+
+test('of writers that race for a unique value exactly one wins, also when another has just freed it', async () => {
+  const { db, sessions } = await withSessions(8, 'CREATE TABLE t (id SERIAL, u INT UNIQUE)');
+  const race = () => sessions.map((session) => run(session, 'INSERT INTO t (u) VALUES (1)'));
+  expect((await Promise.allSettled(race())).filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+  const deleting = db.run('DELETE FROM t');
+  expect((await Promise.allSettled(race())).filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+  await deleting;
+  expect(await db.run('SELECT count(*) FROM t')).toEqual([['1']]);
+});
+
+test.each([0, 1])('a parent cannot be deleted from under a child that is being inserted (order %i)', async (first) => {
+  const { db, sessions } = await withSessions(2, 'CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT REFERENCES p); INSERT INTO p VALUES (1)');
+  const statements = ['INSERT INTO c VALUES (1)', 'DELETE FROM p'];
+  const outcomes = await Promise.allSettled(sessions.map((session, i) => run(session, statements[(first + i) % 2])));
+  expect(outcomes.filter(({ status }) => status === 'rejected')).toMatchObject([{ reason: { code: '23503' } }]);
+  expect(await db.run('TABLE c')).toEqual(await db.run('TABLE p'));
+});
+
+test('FOR UPDATE keeps other writers out, and NOWAIT says so at once', async () => {
+  const { db, sessions: [a, b] } = await withSessions(2, 'CREATE TABLE t (n INT); INSERT INTO t VALUES (1)');
+  await run(a, 'BEGIN; SELECT * FROM t FOR UPDATE');
+  await expect(db.run('SELECT * FROM t FOR UPDATE NOWAIT')).rejects.toMatchObject({ code: '55P03' });
+  const waiting = run(b, 'SELECT * FROM t FOR UPDATE');
+  await run(a, 'UPDATE t SET n = 2; COMMIT');
+  expect(await waiting).toEqual([['2']]);
+});
+
+test('a write that waited behind ALTER TABLE obeys the new definition', async () => {
+  const { db, sessions: [a, b] } = await withSessions(2, 'CREATE TABLE t (n INT)');
+  await run(a, `BEGIN; ALTER TABLE t ADD COLUMN note TEXT DEFAULT 'new', ALTER n TYPE BIGINT`);
+  const waiting = run(b, 'INSERT INTO t VALUES (1)');
+  await setImmediate();
+  await run(a, 'COMMIT');
+  await waiting;
+  expect(await db.run('TABLE t')).toEqual([['1', 'new']]);
+});
+
+test('REPEATABLE READ sees tables, streams and views at one position, and cannot write', async () => {
+  const setup = 'CREATE TABLE t (n INT PRIMARY KEY); CREATE STREAM s (n INT); CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM s';
+  const { db, sessions: [reader] } = await withSessions(1, setup);
+  const counts = 'SELECT (SELECT count(*) FROM t WHERE n = 1), (SELECT count(*) FROM s), (TABLE v)';
+  await run(reader, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+  await db.run('INSERT INTO t VALUES (1); INSERT INTO s VALUES (1)');
+  expect(await run(reader, counts)).toEqual([['0', '0', '0']]);
+  await expect(run(reader, 'DELETE FROM t')).rejects.toMatchObject({ code: '0A000' });
+  expect(await run(reader, `ROLLBACK; ${counts}`)).toEqual([['1', '1', '1']]);
+});

@@ -176,7 +176,7 @@ function bindOverlaps(binder: Binder, operands: readonly Operand[], position: Po
 
 function sessionValue(name: string, { binder, clause }: Site, position: Position): Expression | undefined {
   if (name === 'current_database' || name === 'current_catalog') return constant(binder.context.database, TEXT);
-  if (name === 'current_schema') return constant('public', TEXT);
+  if (name === 'current_schema') return constant(binder.context.catalog.currentSchema ?? null, TEXT);
   if (!['current_user', 'current_role', 'session_user', 'user'].includes(name)) return undefined;
   // It would stay the name of whoever made the table.
   if (clause === 'DEFAULT expressions' || clause === 'check constraints') throw notSupported(`${name} in ${clause}`, { position });

@@ -134,8 +134,8 @@ export class BoundedJob {
       },
     };
     const state = stateOf(vertex, options.space);
-    const open = (task: Task): Operator =>
-      vertex.operator ? openOperator(task, state, links, options) : { inputs: [], drain: () => this.#scan(topOf(vertex) as Scan, links.output) };
+    const source: Operator = { inputs: [], drain: () => this.#scan(topOf(vertex) as Scan, links.output) };
+    const open = (task: Task): Operator => (vertex.operator ? openOperator(task, state, links, options) : source);
     const stage: Stage = { task: new Task(vertex, undefined, meter, open), state, inputs: [], readers: [], phase: 'new' };
     return stage;
   }

@@ -2,7 +2,7 @@ import type { LiveJob } from './live-job.ts';
 import { Pacer, pause } from './pacer.ts';
 import { inLogOrder } from './replay.ts';
 import type { RunningJobs } from './running-jobs.ts';
-import { deliver, type Pin, rowsIn, type Source, type SourceEvent } from './sources/source.ts';
+import { deliver, type Pin, rowsIn, type Source } from './sources/source.ts';
 
 /** What catching up needs of the dataflow. */
 export interface Stage {
@@ -66,8 +66,7 @@ export async function* catchUp(live: LiveJob, stage: Stage, onStart?: () => void
 /** Yields when it is time to pause. */
 function* feed(live: LiveJob, since: Cut | undefined, cut: Cut, stage: Stage): Iterable<void> {
   const pacer = new Pacer();
-  const pasts = [...cut.pins].map(([source, pin]) => pin.replay(since?.pins.get(source)));
-  for (const rows of replay(live, [...cut.pins.keys()], pasts, stage.batchRows)) {
+  for (const rows of replay(live, since, cut, stage.batchRows)) {
     stage.trim();
     if (pacer.spend(rows)) yield;
   }
@@ -75,10 +74,11 @@ function* feed(live: LiveJob, since: Cut | undefined, cut: Cut, stage: Stage): I
 }
 
 /** Gives a job its sources' pasts as one step, and yields the cost of each slice. */
-function* replay(live: LiveJob, sources: readonly Source[], pasts: readonly Iterable<SourceEvent>[], batchRows: number): Iterable<number> {
+function* replay(live: LiveJob, since: Cut | undefined, { pins }: Cut, batchRows: number): Iterable<number> {
   const { job } = live;
   const { agenda } = job;
-  const readers = sources.map((source) => job.inputs.filter((_, i) => live.sources[i] === source));
+  const pasts = [...pins].map(([source, pin]) => pin.replay(since?.pins.get(source)));
+  const readers = [...pins.keys()].map((source) => job.inputs.filter((_, i) => live.sources[i] === source));
   yield* agenda.settle();
   for (const next of inLogOrder(pasts, batchRows)) {
     if (next === 'settled') {

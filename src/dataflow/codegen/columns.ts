@@ -19,7 +19,7 @@ export function compileColumns(
 ): (batch: Batch) => ComputedColumns {
   const origins = expressions.map((expression) => (expression.kind === 'column' ? indexOfColumn(input, expression.id) : -1));
   const loop = new RowLoop(input, context);
-  const body = expressions.map((expression, k) => (origins[k] < 0 ? `argument[${k}][i] = ${loop.writer.write(expression)};` : '')).join('');
+  const body = expressions.map((each, k) => (origins[k] < 0 ? `argument[${k}][i] = ${loop.writer.write(each)};` : '')).join('');
   const compute = body === '' ? undefined : loop.compile<ArrayLike<Value>[]>({ before: '', body });
   return (batch) => {
     const columns = origins.map((origin) => (origin < 0 ? new Array<Value>(batch.length) : batch.columns[origin].values()));

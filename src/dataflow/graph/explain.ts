@@ -9,7 +9,8 @@ const titleOf = ({ id, operator }: JobVertex): string => `#${id} ${operator?.nam
 function printJob(graph: JobGraph, profile?: Profile): string[] {
   return graph.flatMap((vertex) => {
     const edges = vertex.inputs.map(({ from, partitioning, exchange }) => `#${from.id} (${partitioning}, ${exchange})`);
-    const details = [...vertex.nodes.map((node) => describeNode(node)), ...(profile ? [describeRun(profile.meterOf(vertex.id), vertex)] : [])];
+    const details = vertex.nodes.map((node) => describeNode(node));
+    if (profile) details.push(describeRun(profile.meterOf(vertex.id), vertex));
     return [titleOf(vertex) + (edges.length > 0 ? ` <- ${edges.join(', ')}` : ''), ...details.map(indent)];
   });
 }

@@ -82,7 +82,9 @@ class Chain implements Operator, Receiver {
     const result = { count: 0, kept: new Uint32Array(batch.length), computed };
     const failures = this.#loop(batch, result);
     // An ad-hoc query fails at its first bad row, unless a LIMIT is met before it.
-    if (failures.length > 0 && context.mode === 'bounded') result.count = result.kept.subarray(0, result.count).filter((row) => row < failures[0].row).length;
+    if (failures.length > 0 && context.mode === 'bounded') {
+      result.count = result.kept.subarray(0, result.count).filter((row) => row < failures[0].row).length;
+    }
     if (result.count > 0) context.output.push(this.#assemble(batch, result));
     if (failures.length === 0) return;
     if (context.mode === 'bounded') context.defer(failWith(failures[0].error));

@@ -4,14 +4,17 @@ import type { Value } from '../../sql/types/value.ts';
 import { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { type Column, type Selection, ValueColumn } from '../batch/column.ts';
-import { type ComputedColumns, compileColumns } from '../codegen/columns.ts';
+import type { ComputedColumns } from '../codegen/columns.ts';
 import { isInLoop } from '../graph/feedback.ts';
 import { BuildTable } from './joins/build-table.ts';
-import { isPreserved, LEFT, partitioningOf, RIGHT } from './joins/join-shape.ts';
+import { compileKeys, isPreserved, LEFT, partitioningOf, readsRightRows, RIGHT } from './joins/join-shape.ts';
 import { compileJoin, type JoinCode, type Probe, UNSEEN } from './joins/probe.ts';
 import type { Operator, OperatorContext, OperatorKind, Receiver, StateSize, Work } from './operator.ts';
 
 const LINKED_ROWS = 16 * BATCH_ROWS;
+/** Scratch for every probe, which is copied before any other can run. */
+const PROBED = new Uint32Array(BATCH_ROWS + 1);
+const BUILT = new Uint32Array(BATCH_ROWS + 1);
 
 /** The right side, unless a recursion feeds it. Only an inner join can have that. */
 const buildSideOf = (node: Join): number => (isInLoop(node.right) ? LEFT : RIGHT);
@@ -34,14 +37,13 @@ class HashJoin implements Operator {
   constructor(node: Join, context: OperatorContext) {
     const sides = [node.left.columns, node.right.columns];
     const buildSide = buildSideOf(node);
-    const needsRows = isPairing(node.type) || node.condition !== undefined;
+    const needsRows = readsRightRows(node);
     this.#node = node;
     this.#context = context;
     this.#buildSide = buildSide;
-    this.#keys = sides.map((columns, side) =>
-      compileColumns(node.keys.map(({ left, right }) => (side === LEFT ? left : right)), columns, context.evaluation));
+    this.#keys = compileKeys(node, context.evaluation);
     this.#table = new BuildTable(node.keys.length, needsRows ? sides[buildSide].length : 0);
-    this.#code = compileJoin(node, sides[1 - buildSide], sides[buildSide], context.evaluation);
+    this.#code = compileJoin(node, buildSide, context.evaluation);
     this.#asksExistence = !needsRows && node.keys.length === 0;
     this.inputs = sides.map((_, side) => ({
       push: (batch) => (side === buildSide ? this.#build(batch) : context.defer(this.#probe(batch))),
@@ -52,8 +54,8 @@ class HashJoin implements Operator {
   endInput(side: number): void {
     if (side !== this.#buildSide) return;
     const { type } = this.#node;
-    const givesNothing = this.#table.size === 0 ? type === 'semi' || !isPreserved(this.#node, LEFT) : type === 'anti' && this.#asksExistence;
-    if (givesNothing) this.#context.stopInputs();
+    const needsMatch = type === 'semi' || !isPreserved(this.#node, LEFT);
+    if (this.#table.size === 0 ? needsMatch : type === 'anti' && this.#asksExistence) this.#context.stopInputs();
     this.#context.defer(this.#link());
   }
 
@@ -64,7 +66,8 @@ class HashJoin implements Operator {
       const rows: number[] = [];
       for (let row = start; row < Math.min(size, start + BATCH_ROWS); row++) if (found[row] === 0) rows.push(row);
       const nulls = new ValueColumn(rows.map(() => null));
-      this.#context.output.push(new Batch(rows.length, [...this.#node.left.columns.map(() => nulls), ...this.#table.select(Uint32Array.from(rows))]));
+      const padding = this.#node.left.columns.map(() => nulls);
+      this.#context.output.push(new Batch(rows.length, [...padding, ...this.#table.select(Uint32Array.from(rows))]));
       yield;
     }
   }
@@ -91,11 +94,12 @@ class HashJoin implements Operator {
   /** A row that fails does so only after the rows before it have gone on, since they may be all that a LIMIT needs. */
   *#probe(batch: Batch): Work {
     const { columns: keys, failures } = this.#keys[1 - this.#buildSide](batch);
-    const probe: Probe = { batch, keys, end: failures.at(0)?.row ?? batch.length, row: 0, candidate: UNSEEN, isMatched: false, error: undefined };
-    while (probe.row < probe.end) {
+    const end = failures.at(0)?.row ?? batch.length;
+    const probe: Probe = { batch, keys, end, row: 0, candidate: UNSEEN, isMatched: false, error: undefined };
+    while (probe.row < end) {
       const count = this.#code.probe(this.#table, probe, PROBED, BUILT);
       if (count > 0) this.#emit(batch, PROBED.slice(0, count), BUILT.slice(0, count));
-      yield probe.row < probe.end ? BATCH_ROWS : count;
+      yield probe.row < end ? BATCH_ROWS : count;
       if (probe.error !== undefined) throw probe.error as Error;
     }
     if (failures.length > 0) throw failures[0].error;
@@ -112,10 +116,6 @@ class HashJoin implements Operator {
     return this.#node.type === 'mark' ? [new ValueColumn(Array.from(built, (row): Value => row !== this.#table.size))] : [];
   }
 }
-
-/** Scratch for every probe, which is copied before any other can run. */
-const PROBED = new Uint32Array(BATCH_ROWS + 1);
-const BUILT = new Uint32Array(BATCH_ROWS + 1);
 
 function isWhole(rows: Selection, length: number): boolean {
   if (rows.length !== length) return false;

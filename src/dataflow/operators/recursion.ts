@@ -79,7 +79,10 @@ class Recursion implements Operator {
       const row = this.#tallies.first({ probe, inclusive: true })?.[0];
       if (!row || this.#tallies.compare(probe, row) !== 0) continue;
       const tally = this.#tallies.modify(row) as Tally;
-      const weight = queue === this.#losing ? this.#lose(row, tally) : queue === this.#gaining ? this.#gain(row, tally) : this.#sweep(row, tally);
+      let weight = 0;
+      if (queue === this.#losing) weight = this.#lose(row, tally);
+      else if (queue === this.#gaining) weight = this.#gain(row, tally);
+      else this.#sweep(row, tally);
       if (weight === 0) continue;
       rows.push(row);
       weights.push(weight);
@@ -105,7 +108,7 @@ class Recursion implements Operator {
     }
   }
 
-  /** Each phase's dealing with one row returns the copies to feed back. */
+  /** Returns the copies to feed back, as `#gain` does. */
   #lose(row: Row, tally: Tally): number {
     const doubtful = this.#node.distinct && tally[BASE] > 0 ? 0 : Math.min(tally[LOST], tally[FED]);
     tally[LOST] = 0;
@@ -124,10 +127,9 @@ class Recursion implements Operator {
     return gained;
   }
 
-  #sweep(row: Row, tally: Tally): number {
+  #sweep(row: Row, tally: Tally): void {
     if (tally[FED] < tally[SHOWN]) this.#show(row, tally);
     if (tally[FED] === 0) this.#tallies.delete(row);
-    return 0;
   }
 
   #show(row: Row, tally: Tally): void {

@@ -5,10 +5,10 @@ import { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { ChangeSet } from '../batch/change-set.ts';
 import { placeOf } from '../batch/sequence.ts';
-import { type ComputedColumns, compileColumns } from '../codegen/columns.ts';
+import type { ComputedColumns } from '../codegen/columns.ts';
 import { isInLoop } from '../graph/feedback.ts';
 import { JoinOutput } from './joins/join-output.ts';
-import { isPreserved, LEFT, partitioningOf, RIGHT } from './joins/join-shape.ts';
+import { compileKeys, isPreserved, LEFT, partitioningOf, readsRightRows, RIGHT } from './joins/join-shape.ts';
 import { JoinSide, type Stretch } from './joins/join-side.ts';
 import { COPIES, FIRST_RECORD, VALUES } from './joins/records.ts';
 import { type Operator, type OperatorContext, type OperatorKind, type Receiver, reportFailures, type Work } from './operator.ts';
@@ -44,10 +44,9 @@ class SymmetricJoin implements Operator {
     this.#node = node;
     this.#context = context;
     this.#isOrdered = node.type === 'inner' && context.inputFacts.every(({ appendOnly }) => appendOnly);
-    const onlyCounts = (side: number): boolean => side === RIGHT && !isPairing(node.type) && !node.condition;
-    this.#sides = plans.map(({ columns }, side) => new JoinSide(context.state, side, onlyCounts(side) ? 0 : columns.length, this.#isOrdered));
-    this.#keys = plans.map(({ columns }, side) =>
-      compileColumns(node.keys.map(({ left, right }) => (side === LEFT ? left : right)), columns, context.evaluation));
+    const widths = [node.left.columns.length, readsRightRows(node) ? node.right.columns.length : 0];
+    this.#sides = widths.map((width, side) => new JoinSide(context.state, side, width, this.#isOrdered));
+    this.#keys = compileKeys(node, context.evaluation);
     this.#output = new JoinOutput(node, context);
     const receiverOf = (input: number): Receiver => ({
       push: (batch) => {

@@ -63,7 +63,8 @@ class OrderedUnion implements Operator {
 }
 
 function create(node: Union, context: OperatorContext): Operator {
-  if (context.mode === 'continuous' && context.inputFacts.every(({ appendOnly }) => appendOnly)) return new OrderedUnion(node, context);
+  const isOrdered = context.mode === 'continuous' && context.inputFacts.every(({ appendOnly }) => appendOnly);
+  if (isOrdered) return new OrderedUnion(node, context);
   const receiver: Receiver = { push: (batch) => context.output.push(batch), advance: () => {} };
   return { inputs: node.inputs.map(() => receiver) };
 }

@@ -27,6 +27,8 @@ class Unnester implements Operator, Receiver {
   readonly #node: Unnest;
   readonly #context: OperatorContext;
   readonly #calls: readonly Call[];
+  /** The columns that it adds. */
+  readonly #width: number;
   readonly #arguments: (batch: Batch) => ComputedColumns;
   /** The output so far: each row's source in the input, and the values that it gains. */
   #sources: number[] = [];
@@ -35,6 +37,7 @@ class Unnester implements Operator, Receiver {
   constructor(node: Unnest, context: OperatorContext) {
     this.#node = node;
     this.#context = context;
+    this.#width = node.columns.length - node.input.columns.length;
     let count = 0;
     this.#calls = node.calls.map(({ fn, args }) => ({ fn: tableFunctionById(fn), start: count, end: (count += args.length) }));
     this.#arguments = compileColumns(node.calls.flatMap(({ args }) => args), node.input.columns, context.evaluation);
@@ -65,9 +68,9 @@ class Unnester implements Operator, Receiver {
           this.#context.fail(row, batch.row(i), this.#node.input.columns, batch.weight(i));
           break;
         }
-        if (count > most) throw new SqlError(SqlState.ProgramLimitExceeded, `a set-returning function gave more than ${most} rows for one row`);
+        if (count > most) throw new SqlError(SqlState.ProgramLimitExceeded, `a function returned more than ${most} rows`);
         this.#sources.push(i);
-        if (this.#gained.push(this.#node.ordinality && row.length < this.#width ? [...row, count] : row) < BATCH_ROWS) continue;
+        if (this.#gained.push(row) < BATCH_ROWS) continue;
         this.#flush(batch);
         yield;
       }
@@ -75,22 +78,24 @@ class Unnester implements Operator, Receiver {
     this.#flush(batch);
   }
 
-  get #width(): number {
-    return this.#node.columns.length - this.#node.input.columns.length;
+  /** The values that a row gains, for each of its copies. */
+  *#rowsFor(values: readonly Value[]): Iterator<Row> {
+    const { ordinality, outer } = this.#node;
+    let count = 0;
+    for (const row of this.#calls.length === 1 ? this.#start(this.#calls[0], values) : this.#inStep(values)) {
+      count++;
+      yield ordinality ? [...row, count] : row;
+    }
+    if (count === 0 && outer) yield new Array<Value>(this.#width).fill(null);
   }
 
-  /** The calls' rows side by side, without ordinality; or if there are none and the row is to be kept, NULLs for all. */
-  *#rowsFor(values: readonly Value[]): Iterator<Row> {
-    const calls = this.#calls;
-    const sets = calls.map((call) => this.#start(call, values)[Symbol.iterator]());
-    let isEmpty = true;
+  *#inStep(values: readonly Value[]): Iterable<Row> {
+    const sets = this.#calls.map((call) => this.#start(call, values)[Symbol.iterator]());
     for (;;) {
       const next = sets.map((set) => set.next());
-      if (next.every(({ done }) => done)) break;
-      isEmpty = false;
-      yield calls.length === 1 ? (next[0].value as Row) : next.flatMap((each, c) => (each.done ? calls[c].fn.columns.map(() => null) : each.value));
+      if (next.every(({ done }) => done)) return;
+      yield next.flatMap((each, c) => (each.done ? this.#calls[c].fn.columns.map(() => null) : each.value));
     }
-    if (isEmpty && this.#node.outer) yield new Array<Value>(this.#width).fill(null);
   }
 
   #start({ fn, start, end }: Call, values: readonly Value[]): Iterable<Row> {

@@ -38,7 +38,8 @@ export class LiveSubscription implements Subscription {
 
   get progress(): Position | undefined {
     // It waits only when the reader has had all that any step gave.
-    const position = this.#wake ? this.#engine.dataflow.position : this.#delivered;
+    // It may have had its part of a step that other jobs are still working on.
+    const position = this.#wake ? Math.max(this.#engine.dataflow.position, this.#delivered ?? 0) : this.#delivered;
     return position === undefined ? undefined : formatPosition(position);
   }
 

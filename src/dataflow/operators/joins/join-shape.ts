@@ -1,4 +1,8 @@
+import { isPairing } from '../../../sql/plan/nodes.ts';
 import type { Join } from '../../../sql/plan/plan.ts';
+import type { EvalContext } from '../../../sql/types/type.ts';
+import type { Batch } from '../../batch/batch.ts';
+import { type ComputedColumns, compileColumns } from '../../codegen/columns.ts';
 
 export const LEFT = 0;
 export const RIGHT = 1;
@@ -6,6 +10,19 @@ export const RIGHT = 1;
 /** Whether it matters, for a row of this side, that it has no match. */
 export function isPreserved({ type }: Join, side: number): boolean {
   return type === 'full' || (side === LEFT ? type !== 'inner' && type !== 'right' : type === 'right');
+}
+
+/** Otherwise only the keys of the right side matter. */
+export function readsRightRows({ type, condition }: Join): boolean {
+  return isPairing(type) || condition !== undefined;
+}
+
+/** For each side, what computes the keys of a batch. */
+export function compileKeys({ left, right, keys }: Join, context: EvalContext): ((batch: Batch) => ComputedColumns)[] {
+  return [
+    compileColumns(keys.map((key) => key.left), left.columns, context),
+    compileColumns(keys.map((key) => key.right), right.columns, context),
+  ];
 }
 
 /** Without keys, every row of one side must meet every row of the other: the side that is never padded is copied. */

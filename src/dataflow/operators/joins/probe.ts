@@ -1,5 +1,5 @@
 import { isPairing } from '../../../sql/plan/nodes.ts';
-import type { Join, PlanColumn } from '../../../sql/plan/plan.ts';
+import type { Join } from '../../../sql/plan/plan.ts';
 import { compareValues, hasOneSpelling } from '../../../sql/types/compare.ts';
 import { hashRow } from '../../../sql/types/hash.ts';
 import type { EvalContext } from '../../../sql/types/type.ts';
@@ -54,8 +54,10 @@ function loneRowCode({ type }: Join): string {
   return `if (${type === 'semi' ? '' : '!'}isMatched) ${emit('size')}`;
 }
 
-/** Generates a join's loops. Without keys all rows have the same one, and the probe is a nested loop. */
-export function compileJoin(node: Join, probeSide: readonly PlanColumn[], buildSide: readonly PlanColumn[], context: EvalContext): JoinCode {
+/** Generates the loops of a join that keeps side `kept`. Without keys all rows have the same one, and the probe is a nested loop. */
+export function compileJoin(node: Join, kept: number, context: EvalContext): JoinCode {
+  const sides = [node.left.columns, node.right.columns];
+  const [buildSide, probeSide] = [sides[kept], sides[1 - kept]];
   const reads = new Set<string>();
   const writer = new ExpressionWriter(context, (id) => {
     const c = probeSide.findIndex((column) => column.id === id);
@@ -69,7 +71,8 @@ export function compileJoin(node: Join, probeSide: readonly PlanColumn[], buildS
     hasOneSpelling(node.keys[k].left.type) ? `a${k} === t${k}[at]` : `${writer.reference(compareValues)}(a${k}, t${k}[at]) === 0`;
   const hash = node.keys.reduce((code, _, k) => `${writer.reference(mixKey)}(${code}, a${k})`, '0');
   const canMatch = eachKey((k) => (node.keys[k].nullsMatch ? '' : `a${k} !== null && `));
-  const open = `const { slots, shift, next, found, size } = table, mask = slots.length - 1; ${eachKey((k) => `const t${k} = table.keys[${k}];`)}`;
+  const open = `const { slots, shift, next, found, size } = table, mask = slots.length - 1;
+    ${eachKey((k) => `const t${k} = table.keys[${k}];`)}`;
   const findSlot = `let slot = ${hash} >>> shift;
     while ((at = slots[slot]) !== ${NONE} && !(${eachKey(isEqual, ' && ') || 'true'})) slot = (slot + 1) & mask;`;
   return writer.compile(`return {

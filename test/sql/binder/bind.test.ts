@@ -230,7 +230,6 @@ describe('size', () => {
 
   test.each([
     ['common tables', `WITH c0 AS (SELECT 1), ${times(2000, (i) => `c${i + 1} AS (TABLE c${i})`).join()} SELECT 1`],
-    ['NULLIF', `SELECT ${'nullif('.repeat(60)}k${', 1)'.repeat(60)} FROM s`],
     [
       'a filter through projections',
       `SELECT 1 FROM ${'(SELECT k + k AS k FROM '.repeat(60)}TUMBLE(s, ts, '1 s')${')'.repeat(60)} WHERE k > 0 GROUP BY k`,

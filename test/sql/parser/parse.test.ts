@@ -97,8 +97,6 @@ describe('errors point at their cause', () => {
   ])('42601: %s', check('42601'));
 
   test.each([
-    'SELECT * FROM a JOIN ‸b ON true',
-    'SELECT * FROM a, ‸b',
     'SELECT * FROM a x ‸ASOF JOIN b ON true',
     'SELECT * FROM a JOIN b ‸FOR SYSTEM_TIME AS OF PROCTIME() ON true',
     'SELECT * FROM a ‸MATCH_RECOGNIZE (ORDER BY ts PATTERN (A+? B*|C) DEFINE A AS true)',
@@ -106,15 +104,6 @@ describe('errors point at their cause', () => {
     "SELECT * FROM TUMBLE(s, ts, '1 day', ‸timezone => 'UTC')",
     "SELECT 1 FROM s ‸EMIT EVERY INTERVAL '1' SECOND",
     'SUBSCRIBE v ‸EMIT EVERY 5 ROWS',
-    'SELECT 1 UNION SELECT ‸2',
-    'SELECT ‸(SELECT 1)',
-    'SELECT sum(a) OVER ‸() FROM t',
-    'SELECT DISTINCT ON (‸a) a FROM t',
-    'SELECT a FROM t GROUP BY ‸ROLLUP (a)',
-    'SELECT a ‸= ANY (b) FROM t',
-    'SELECT ‸ARRAY[1]',
-    'SELECT 1::‸int[]',
-    'SELECT * FROM ‸generate_series(1, 2)',
     'INSERT INTO t VALUES (1) ‸ON CONFLICT DO NOTHING',
     'CREATE TABLE t (a INT ‸UNIQUE)',
     'CREATE TEMP TABLE ‸t (a INT)',

@@ -7,17 +7,17 @@ import { BOOL, reference } from '../../plan/expressions.ts';
 import type { AggregateCall, Plan } from '../../plan/plan.ts';
 import { arrayTypeOf } from '../../types/catalog.ts';
 import type { Binder } from '../binder.ts';
-import type { Demand } from '../queries/select.ts';
+import { exposeOrder } from '../queries/row-order.ts';
 import { negateIf } from './compare.ts';
 import { once } from './once.ts';
 import { bindRowItems, fieldsOf, recordOf } from './records.ts';
 import { compareRows } from './row-comparisons.ts';
 import type { BindOperand, Operand, Site } from './site.ts';
 
-function bindNested(query: QueryExpr, position: Position, site: Site, wanted?: Demand): Plan {
+function bindNested(query: QueryExpr, position: Position, site: Site): Plan {
   const { environment, clause } = site;
   if (!environment) throw new SqlError(SqlState.FeatureNotSupported, `cannot use subquery in ${clause}`, { position });
-  return environment.bindQuery(query, { ...environment, isTop: false, outer: site }, wanted).plan;
+  return environment.bindQuery(query, { ...environment, isTop: false, outer: site }).plan;
 }
 
 function scalar(plan: Plan): Expression {
@@ -25,28 +25,19 @@ function scalar(plan: Plan): Expression {
 }
 
 export function bindSubquery({ form, query, position }: ExprOf<'subquery'>, site: Site): Expression {
-  const plan = bindNested(query, position, site, form === 'array' ? 'ordered' : []);
+  const plan = bindNested(query, position, site);
   if (form === 'exists') return { kind: 'subquery', form, plan, type: BOOL };
   if (plan.columns.length !== 1) throw new SqlError(SqlState.SyntaxError, 'subquery must return only one column', { position });
-  return scalar(form === 'array' ? gather(site.binder, plan, query.orderBy.length > 0) : plan);
+  return scalar(form === 'array' ? gather(site.binder, plan) : plan);
 }
 
-/** Rows in a plan have no order that an aggregate can rely on, so it takes over that of the query's last sort. */
-function gather(binder: Binder, plan: Plan, isOrdered: boolean): Plan {
-  const [column] = plan.columns;
-  const top = plan.kind === 'project' ? plan.input : plan;
-  const sort = isOrdered && top.kind === 'sort' ? top : undefined;
-  const orderBy = sort?.keys.flatMap(({ column: id, ...direction }) =>
-    sort.columns.filter((key) => key.id === id).map((key) => ({ value: reference(key), ...direction })),
-  );
-  const input = !sort ? plan : sort.limit === undefined && sort.offset === 0 ? sort.input : sort;
-  const call: AggregateCall = {
-    fn: arrayOfRows(column.type.name).id,
-    args: [reference(column)],
-    distinct: false,
-    ...(orderBy && { orderBy }),
-  };
-  return { kind: 'aggregate', input, keys: [], calls: [call], columns: [binder.column('array', arrayTypeOf(column.type))] };
+function gather(binder: Binder, rows: Plan): Plan {
+  const [column] = rows.columns;
+  const ordered = exposeOrder(binder, rows);
+  const { id } = arrayOfRows(column.type.name);
+  const call: AggregateCall = { fn: id, args: [reference(column)], distinct: false, ...(ordered && { orderBy: ordered.orderBy }) };
+  const columns = [binder.column('array', arrayTypeOf(column.type))];
+  return { kind: 'aggregate', input: ordered?.plan ?? rows, keys: [], calls: [call], columns };
 }
 
 function checkWidth(plan: Plan, width: number, position: Position): void {

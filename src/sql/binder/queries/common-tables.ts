@@ -7,11 +7,15 @@ import { isVolatile } from '../../plan/effects.ts';
 import { outerReferencesOf } from '../../plan/expressions.ts';
 import type { Plan } from '../../plan/plan.ts';
 import { withFreshIds } from '../../plan/renumber.ts';
+import { nodeCount } from '../../plan/size.ts';
 import { expressionsOf, nodesOf } from '../../plan/walk.ts';
 import type { Binder } from '../binder.ts';
 import type { Environment } from './environment.ts';
 import { bindRecursive } from './recursive.ts';
 import { renameOutputs } from './source.ts';
+
+/** NOT MATERIALIZED is a hint, and copies of copies would double with each table. */
+const MOST_COPIED_NODES = 200;
 
 type ReadTable = (name: Name, depth: number) => Plan;
 
@@ -84,7 +88,8 @@ function defineQuery(
     : environment.bindQuery(query, environment).plan;
   const height = binder.deepest - base;
   binder.deepest = deepest;
-  const read = chooseReading(binder, renameOutputs(bound, table, 'WITH query', table.position), table.notMaterialized || readOnce);
+  const inlines = readOnce || (table.notMaterialized && nodeCount(bound) <= MOST_COPIED_NODES);
+  const read = chooseReading(binder, renameOutputs(bound, table, 'WITH query', table.position), inlines);
   return (name, depth) => {
     binder.reachDepth(depth + height);
     return read(name);

@@ -4,7 +4,7 @@ import type { Binder } from '../binder.ts';
 import type { Site } from '../expressions/site.ts';
 import type { Range } from '../scope.ts';
 import { bindQuery } from './query.ts';
-import type { BoundQuery, Demand } from './select.ts';
+import type { BoundQuery, OutputTypes } from './select.ts';
 
 /** What a query inherits from those around it. */
 export interface Environment {
@@ -22,7 +22,7 @@ export interface Environment {
   /** Reads a table of WITH, from a query at `depth`. Every use has its own column ids. */
   readonly commonTable: (name: Name, depth: number) => Plan | undefined;
   /** For the binders of a query's parts, which cannot import their caller. */
-  readonly bindQuery: (query: QueryExpr, outer: Environment, wanted?: Demand) => BoundQuery;
+  readonly bindQuery: (query: QueryExpr, outer: Environment, wanted?: OutputTypes) => BoundQuery;
 }
 
 export function outermost(binder: Binder): Environment {

@@ -20,6 +20,7 @@ import { sameExpressions, sameOrder } from '../expressions/sort-keys.ts';
 import type { Scope } from '../scope.ts';
 import type { GroupWindow } from './group-window.ts';
 import { aggregateSets } from './grouping-sets.ts';
+import { exposeOrder } from './row-order.ts';
 import type { SetCalls } from './set-calls.ts';
 
 /**
@@ -101,7 +102,9 @@ export class Grouping {
     // The direct arguments of an ordered-set aggregate must be the same throughout a group.
     for (const { call } of this.calls)
       if (aggregateById(call.fn).isOrderedSet) for (const arg of call.args.slice(0, -1)) this.regroup(arg);
-    const rows = this.setCalls.apply(ungrouped, 'early');
+    const unordered = this.setCalls.apply(ungrouped, 'early');
+    const ordered = this.calls.some(({ call }) => takesRowOrder(call)) ? exposeOrder(this.binder, unordered) : undefined;
+    const rows = ordered?.plan ?? unordered;
     const written = this.keys.map(({ value }) => value);
     const keyColumns = this.keys.map(({ column }) => column);
     const names = keyColumns.map(({ name }) => name);
@@ -111,7 +114,7 @@ export class Grouping {
       kind: 'aggregate',
       input,
       keys: [...keys, ...labels.map(reference)],
-      calls: this.calls.map(({ call }) => call),
+      calls: this.calls.map(({ call }) => (ordered && takesRowOrder(call) ? { ...call, orderBy: ordered.orderBy } : call)),
       columns: [...keyColumns, ...labels, ...this.calls.map(({ column }) => column)],
     };
     if (this.sets.length === 1 && this.masks.length === 0) return whole;
@@ -151,6 +154,10 @@ export class Grouping {
   private indexOfKey(expression: Expression): number {
     return this.keys.findIndex(({ value }) => sameExpression(value, expression));
   }
+}
+
+function takesRowOrder({ fn, distinct, orderBy }: AggregateCall): boolean {
+  return !distinct && !orderBy && aggregateById(fn).method.kind === 'collection';
 }
 
 function sameCall(a: AggregateCall, b: AggregateCall): boolean {

@@ -8,6 +8,7 @@ import type { QueryExpr } from '../../parser/ast.ts';
 import type { LiveQuery, Query } from '../../plan/command.ts';
 import { factsOf } from '../../plan/facts.ts';
 import type { Plan } from '../../plan/plan.ts';
+import { rewriteUpwards } from '../../plan/walk.ts';
 import type { Binder } from '../binder.ts';
 import { outermost } from './environment.ts';
 import { bindQuery } from './query.ts';
@@ -23,13 +24,19 @@ export function planQuery(binder: Binder, logical: Plan, clauses: TimingClauses 
   const { mode, context } = binder;
   const { catalog, evaluation, statistics } = context;
   const rules: RuleContext = { catalog, mode, evaluation, statistics, nextId: () => binder.nextId() };
-  let prepared = filterBeforeWindows(prepare(logical, rules));
+  const joined = prepare(logical, rules);
+  let prepared = filterBeforeWindows(mode === 'continuous' ? rewriteUpwards(joined, dropOrder) : joined);
   if (mode === 'continuous') {
     const timing = { allowedLateness: clauses.lateness?.micros ?? 0, onlyClosed: clauses.emitOnClose !== undefined };
     prepared = assignTiming(prepared, timing, catalog);
     checkTiming(binder, prepared, clauses);
   }
   return { logical, prepared, plan: optimize(prepared, rules, context.optimize), mode };
+}
+
+/** A continuous plan has no order to keep. */
+function dropOrder(node: Plan): Plan | undefined {
+  return node.kind === 'sort' && node.limit === undefined && node.offset === 0 ? node.input : undefined;
 }
 
 export function planLiveQuery(binder: Binder, query: QueryExpr): LiveQuery {

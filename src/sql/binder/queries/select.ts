@@ -35,18 +35,15 @@ export interface BoundQuery {
   readonly untyped?: readonly (Expression | undefined)[];
 }
 
-/**
- * What the reader of a query asks of it: types for outputs that have none of their own, as INSERT knows them; `open`, if a
- * set operation will decide those; or `ordered`, for its ORDER BY to stay even in a continuous plan.
- */
-export type Demand = readonly DataType[] | 'open' | 'ordered';
+/** The types for outputs that have none of their own, as INSERT knows them; or `open`, if a set operation will decide. */
+export type OutputTypes = readonly DataType[] | 'open';
 
 export function bindSelect(
   source: Source,
   body: SelectBody,
   query: QueryExpr,
   environment: Environment,
-  wanted: Demand,
+  wanted: OutputTypes,
 ): BoundQuery {
   const { binder } = environment;
   const { scope } = source;
@@ -70,7 +67,8 @@ export function bindSelect(
     return grouping.addKey(value, name, position);
   });
   if (body.distinct) for (const { value, position } of visible) checkComparable(value.type, 'equality', position);
-  const sort = bindSort(site, query, order, binder.mode === 'bounded' || wanted === 'ordered');
+  // A continuous result has no order to keep, but an aggregate may yet ask for that of a subquery.
+  const sort = bindSort(site, query, order, binder.mode === 'bounded' || environment.depth > 1);
   for (const clause of windowing.named.values()) bindOverClause(clause, site, bindOperand);
 
   let plan = filter(source.plan, where);
@@ -100,10 +98,10 @@ export function bindSelect(
   };
 }
 
-function typeOutput(binder: Binder, output: Output, wanted: Demand, index: number): Expression {
+function typeOutput(binder: Binder, output: Output, wanted: OutputTypes, index: number): Expression {
   if (output.value.type.name !== 'unknown') return output.value;
   if (wanted === 'open') return { ...output.value, type: TEXT };
-  return wanted !== 'ordered' && index < wanted.length
+  return index < wanted.length
     ? coerce(binder, output, wanted[index], 'assignment')
     : settle(binder, output);
 }

@@ -2,7 +2,7 @@
 import { notSupported, SqlError, SqlState } from '../../errors.ts';
 import { isRecordFunctionName, isTableFunctionName, recordFunction } from '../../functions/registry.ts';
 import type { Call, Expr, FromCall, FromItemOf } from '../../parser/ast.ts';
-import { constant } from '../../plan/expressions.ts';
+import { constant, reference } from '../../plan/expressions.ts';
 import type { Plan } from '../../plan/plan.ts';
 import { elementTypeOf } from '../../types/catalog.ts';
 import type { Binder } from '../binder.ts';
@@ -11,9 +11,11 @@ import { bindSetCall, refuseAggregateClauses, refuseNames, resolveSetCall, type 
 import { bindType, coerceArgument, INT8, settle } from '../expressions/coerce.ts';
 import { columnNameOf } from '../expressions/column-name.ts';
 import { bindOperand } from '../expressions/expression.ts';
+import { fieldsOf } from '../expressions/records.ts';
 import type { Site } from '../expressions/site.ts';
 import { checkDistinctColumns } from '../relations.ts';
 import type { Range } from '../scope.ts';
+import { project } from './select-list.ts';
 import { extend, ONE_ROW } from './source.ts';
 
 export function bindTableFunction(item: FromItemOf<'function'>, site: Site): { plan: Plan; range: Range } {
@@ -21,7 +23,7 @@ export function bindTableFunction(item: FromItemOf<'function'>, site: Site): { p
   // The one column of a lone function takes its alias.
   const names = calls.map(({ value }) => (calls.length === 1 ? item.alias?.name : undefined) ?? columnNameOf(value));
   const sets = calls.map((call) => bindSet(call, site));
-  const plan =
+  const rows =
     calls.length === 1 && !sets[0]
       ? oneRow(calls[0].value, names[0], item.ordinality, site)
       : unnest(
@@ -30,8 +32,18 @@ export function bindTableFunction(item: FromItemOf<'function'>, site: Site): { p
           names,
           item.ordinality,
         );
-  const isScalar = plan.columns.length === 1 && !calls[0].definitions;
+  const plan = spreadRecords(site.binder, rows);
+  const isScalar = plan === rows && plan.columns.length === 1 && !calls[0].definitions;
   return { plan, range: { name: columnNameOf(calls[0].value), columns: plan.columns, isScalar, isFunction: true } };
+}
+
+/** A function that gives records gives a column for each field. */
+function spreadRecords(binder: Binder, rows: Plan): Plan {
+  if (!rows.columns.some((column) => fieldsOf(reference(column)))) return rows;
+  const outputs = rows.columns.flatMap(
+    (column) => fieldsOf(reference(column)) ?? [{ name: column.name, value: reference(column) }],
+  );
+  return project(binder, rows, outputs);
 }
 
 function oneRow(expr: Expr, name: string, ordinality: boolean, site: Site): Plan {

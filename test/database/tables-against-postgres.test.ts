@@ -1,20 +1,17 @@
 import { readFileSync } from 'node:fs';
-import { PGlite } from '@electric-sql/pglite';
-import { afterAll, expect, test } from 'vitest';
-import { definitionOf, type SqlError } from '../../src/server/database/index.ts';
-import { TYPE_NAMES } from '../../src/sql/types/catalog.ts';
+import { expect, test } from 'vitest';
+import type { SqlError } from '../../src/server/database/index.ts';
 import { execute, seededRandom, TestDatabase, type TextRow } from '../support/database.ts';
 import { lineOf } from '../support/follower.ts';
+import { embeddedPostgres } from '../support/postgres.ts';
 
-const postgres = new PGlite();
-afterAll(() => postgres.close());
-const parsers = Object.fromEntries(TYPE_NAMES.map((name) => [definitionOf({ name }).oid, (text: string) => text]));
+const postgres = embeddedPostgres();
 
 /** Runs a statement in both. RESTRICT has had a code of its own only since PostgreSQL 18. */
 async function compare(db: TestDatabase, sql: string, anyError = false) {
   const arrange = (rows: TextRow[]) => (sql.includes('ORDER BY') ? rows.map(lineOf) : rows.map(lineOf).toSorted());
   const failed = (code: string) => ({ error: anyError || code.replace('23001', '23503') });
-  const expected = await postgres.query<TextRow>(sql, [], { rowMode: 'array', parsers }).then(
+  const expected = await postgres.query(sql).then(
     ({ rows, affectedRows }) => ({ rows: arrange(rows), count: /^(INSERT|UPDATE|DELETE)/.test(sql) ? affectedRows : 0 }),
     (error: { code: string }) => failed(error.code),
   );
@@ -26,7 +23,7 @@ async function compare(db: TestDatabase, sql: string, anyError = false) {
 }
 
 async function fresh(options = {}) {
-  await postgres.exec('ROLLBACK; RESET ALL; SET TIME ZONE UTC; DROP SCHEMA public CASCADE; CREATE SCHEMA public');
+  await postgres.reset();
   return TestDatabase.open(options);
 }
 
@@ -51,7 +48,7 @@ test.each([
   const pick = <T>(...choices: T[]) => choices[below(choices.length)];
   const n = () => below(12);
   const v = () => (random() < 0.15 ? 'NULL' : n());
-  const test = (column: string) => `${column} ${pick(`= ${v()}`, `< ${n()}`, `>= ${n()}`, `IN (${v()}, ${n()}, ${n()})`, `BETWEEN ${n()} AND ${n()}`)}`;
+  const where = (column: string) => `${column} ${pick(`= ${v()}`, `< ${n()}`, `>= ${n()}`, `IN (${v()}, ${n()}, ${n()})`, `BETWEEN ${n()} AND ${n()}`)}`;
   const order = (column: string) => `${column}${pick('', ' DESC')}${pick('', '', ' NULLS FIRST', ' NULLS LAST')}`;
   const db = await fresh(options);
   for (const sql of [
@@ -64,17 +61,17 @@ test.each([
     () => `INSERT INTO p VALUES (${n()}, ${v()}, ${v()}, ${v()})`,
     () => `INSERT INTO p VALUES (${n()}, ${v()}, ${v()}, ${v()}), (${n()}, ${v()}, ${v()}, ${v()}) ON CONFLICT DO NOTHING RETURNING *`,
     () => `INSERT INTO p VALUES (${n()}, ${v()}, ${v()}, 0) ON CONFLICT (${pick('id', 'u')}) DO UPDATE SET a = excluded.a, b = p.b + 1 RETURNING *`,
-    () => `INSERT INTO c SELECT ${n()}, id, id, ${pick('u', 'NULL', 'a')} FROM p WHERE ${test('a')}`,
+    () => `INSERT INTO c SELECT ${n()}, id, id, ${pick('u', 'NULL', 'a')} FROM p WHERE ${where('a')}`,
     () => `UPDATE p SET ${pick('id', 'u', 'a')} = ${v()} WHERE id = ${n()}`,
-    () => `UPDATE p SET b = ${v()} WHERE ${test('a')}`,
-    () => `UPDATE c SET p = ${v()} WHERE ${test('k')} AND ${test('j')}`,
+    () => `UPDATE p SET b = ${v()} WHERE ${where('a')}`,
+    () => `UPDATE c SET p = ${v()} WHERE ${where('k')} AND ${where('j')}`,
     () => `DELETE FROM ${pick('p', 'c')} WHERE ${pick(`u = ${n()}`, `u IS NULL AND ${n()} < 3`)} RETURNING *`,
-    () => `SELECT * FROM p WHERE ${test('a')} AND ${test(pick('b', 'id', 'u'))}`,
-    () => `SELECT * FROM p WHERE ${test(pick('a', 'u', 'id'))} ORDER BY ${order(pick('a', 'u', 'id'))}, ${order('b')}, id`,
+    () => `SELECT * FROM p WHERE ${where('a')} AND ${where(pick('b', 'id', 'u'))}`,
+    () => `SELECT * FROM p WHERE ${where(pick('a', 'u', 'id'))} ORDER BY ${order(pick('a', 'u', 'id'))}, ${order('b')}, id`,
     () => `SELECT a, b FROM p ORDER BY ${order('a')}, ${order('b')} LIMIT ${below(5)} OFFSET ${below(2)}`,
-    () => `SELECT u FROM p WHERE ${test('u')} ORDER BY ${order('u')}`,
-    () => `SELECT k, j FROM c WHERE ${test('k')} ORDER BY ${order('k')}, ${order('j')} LIMIT 4`,
-    () => `SELECT * FROM c WHERE ${test('p')}`,
+    () => `SELECT u FROM p WHERE ${where('u')} ORDER BY ${order('u')}`,
+    () => `SELECT k, j FROM c WHERE ${where('k')} ORDER BY ${order('k')}, ${order('j')} LIMIT 4`,
+    () => `SELECT * FROM c WHERE ${where('p')}`,
   ];
   for (let step = 0; step < 500; step++) {
     const { status } = db.session;

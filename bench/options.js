@@ -7,7 +7,7 @@ const QUERIES = readdirSync(join(import.meta.dirname, 'queries'))
   .map((file) => basename(file, '.js'))
   .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
 
-function positiveInteger(text) {
+export function positiveInteger(text) {
   if (!Number.isSafeInteger(Number(text)) || Number(text) < 1) throw new InvalidArgumentError('Give a whole number above zero.');
   return Number(text);
 }

@@ -9,12 +9,12 @@ import { freePorts, scratchDirectory, start, stop, waitUntilReady } from '../mac
 const BIN = join(import.meta.dirname, '../../bin/freshet.js');
 const HOST = '127.0.0.1';
 
-/** Runs `body` against `freshet serve` with its default settings, in a new process and on a new data directory. */
-export async function withServer(body) {
+/** Runs `body` against `freshet serve` with its default settings but for `extraArgs`, in a new process and on a new data directory. */
+export async function withServer(body, extraArgs = []) {
   const [port, httpPort] = await freePorts(2);
   const dataDir = scratchDirectory('freshet');
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('FRESHET_')));
-  const args = [BIN, 'serve', '--data-dir', dataDir, '--port', String(port), '--http-port', String(httpPort)];
+  const args = [BIN, 'serve', '--data-dir', dataDir, '--port', String(port), '--http-port', String(httpPort), ...extraArgs];
   const child = start(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'inherit'] });
   const agent = new Agent({ keepAlive: true });
   const client = new pg.Client({ host: HOST, port, user: 'freshet', database: 'freshet', ssl: false });

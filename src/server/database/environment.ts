@@ -4,6 +4,8 @@ import { openStorage, type Storage } from '../../storage/storage.ts';
 export interface Clock {
   /** Microseconds since 1970. */
   now(): number;
+  /** Microseconds since some moment, for timing work. It is finer than `now`, and never goes back. */
+  elapsed(): number;
   /** Calls `task` once after a delay, without keeping the process alive. Returns a function that calls it off. */
   schedule(milliseconds: number, task: () => void): () => void;
 }
@@ -21,6 +23,7 @@ export interface Environment {
 export const systemEnvironment: Environment = {
   clock: {
     now: (): number => Date.now() * 1000,
+    elapsed: (): number => performance.now() * 1000,
     schedule(milliseconds: number, task: () => void): () => void {
       const timer = setTimeout(task, milliseconds).unref();
       return (): void => clearTimeout(timer);

@@ -83,7 +83,7 @@ async function define({ catalog, effects, validates, verb, countsRows }: Definit
 
 /** Runs the statement, writes and all, and throws its rows away. */
 async function analyze(command: (Command & { kind: 'explainAnalyze' })['command'], context: StatementContext): Promise<Row[]> {
-  const profile = new Profile(() => context.engine.environment.clock.now());
+  const profile = new Profile(() => context.engine.environment.clock.elapsed());
   if (command.kind === 'select') for await (const batch of await select(command, context, profile)) for (const column of batch.columns) column.values();
   else await write(command, context, profile);
   return explainAnalyzed(command.query, profile).map((line) => [line]);

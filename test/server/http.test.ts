@@ -54,6 +54,17 @@ describe('/v1/sql', () => {
     expect(body.rows).toEqual([['9007199254740993', '-0.10000000000000000001', '\\" 12 1\\', true, null]]);
   });
 
+  test('takes and gives jsonb and arrays as themselves', async () => {
+    const server = await TestServer.start();
+    await server.sql('CREATE STREAM docs (j JSONB, a INT[])');
+    await server.post('/v1/ingest/docs', 'application/x-ndjson', '{"j": {"k": [1]}, "a": [[1], [null]]}\n{"j": "{}", "a": "{2}"}\n');
+    expect((await server.sql('SELECT * FROM docs')).rows).toEqual([[{ k: [1] }, [[1], [null]]], ['{}', [2]]]);
+    const sql = "SELECT $1::jsonb ->> 'n', $2::bigint[], $3::jsonb, $4::int";
+    const params = '[{"n": 9007199254740993}, [9007199254740993, 1], "x", 2]';
+    const { body } = await server.post('/v1/sql', JSON_TYPE, `{"sql": "${sql}", "params": ${params}}`);
+    expect(body.rows).toEqual([['9007199254740993', ['9007199254740993', 1], 'x', 2]]);
+  });
+
   test('sends only the error, and commits nothing', async () => {
     const { server, count } = await withStream();
     const insert = 'INSERT INTO s VALUES (1)';

@@ -45,7 +45,7 @@ function flat(array: SqlArray, action: string): readonly Value[] {
 }
 
 function position(array: Nullable, sought: Value, start: number | null = -Infinity): number | null {
-  if (array === null) return null;
+  if (array === null || array.items.length === 0) return null;
   const items = flat(array, 'searching for elements in');
   if (start === null) throw new SqlError(SqlState.NullValueNotAllowed, 'initial position must not be null');
   const [lower] = array.lowerBounds;

@@ -26,9 +26,11 @@ function checked(text: string, types: Types): string {
   return types.some((type) => /^(json|record)/.test(type)) ? checkJson(text) : text;
 }
 
-function buildArray(type: JsonType, values: Row, types: Types, context: EvalContext, separator: string = ', '): Value {
+function buildArray(type: JsonType, values: Row, types: Types, context: EvalContext, lineBreak: string = ''): Value {
   if (type === 'jsonb') return new Jsonb(new JsonArray(values.map((value, index) => toJsonNode(value, types[index % types.length], context))));
-  return checked(`[${joinTexts(values, separator, (value, index) => toJsonText(value, types[index % types.length], context))}]`, types);
+  const print = (value: Value, index: number): string =>
+    (index > 0 && value !== null ? lineBreak : '') + toJsonText(value, types[index % types.length], context);
+  return checked(`[${joinTexts(values, ', ', print)}]`, types);
 }
 
 /** `values` alternate between keys and what they name. */
@@ -91,7 +93,7 @@ export const jsonAggregates: readonly Overload<AggregateFunction>[] = (['json', 
   template<AggregateFunction>(`${type}_agg`, ['anyelement'], (element) => ({
     returns: type,
     method: collection((rows, context) =>
-      buildArray(type, rows.map(([value]) => value), [element], context, element === 'record' || elementNameOf(element) ? ', \n ' : ', ')),
+      buildArray(type, rows.map(([value]) => value), [element], context, element === 'record' || elementNameOf(element) ? '\n ' : '')),
   })),
   template<AggregateFunction>(`${type}_object_agg`, ['anytype', 'anytype'], (_, types) => ({
     returns: type,

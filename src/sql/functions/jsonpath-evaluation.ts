@@ -44,6 +44,11 @@ function numericMethod(name: string, node: JsonNode): Decimal {
   return name === 'abs' && node.unscaled < 0 ? negateDecimal(node) : node;
 }
 
+/** Lazy, so that a test of existence ends before a later item can fail. */
+function* numericResults(name: string, nodes: readonly JsonNode[]): Generator<Decimal> {
+  for (const node of nodes) yield numericMethod(name, node);
+}
+
 function compare(operator: string, a: JsonNode, b: JsonNode): Truth {
   const holds = COMPARISONS.get(operator);
   if (holds === undefined) return typeof a === 'string' && typeof b === 'string' ? a.startsWith(b) : null;
@@ -139,7 +144,7 @@ class Evaluation {
         return this.unwrapped(node).filter((current) => this.test(accessor.test, { ...place, current }));
       case 'method':
         if (accessor.name === 'size') return elements ? [wholeDecimal(elements.length)] : notArray('item method .size()');
-        return accessor.name === 'type' ? [kindOfNode(node)] : this.unwrapped(node).map((item) => numericMethod(accessor.name, item));
+        return accessor.name === 'type' ? [kindOfNode(node)] : numericResults(accessor.name, this.unwrapped(node));
     }
   }
 

@@ -142,7 +142,7 @@ function toNumber(text: string, pattern: string): Decimal | null {
     else if (item[0] === '"') at += item.length - 1;
   }
   const number = parseDecimal(`${isNegative ? '-' : ' '}${digits.replace(/\.$/, '')}`);
-  return numericType.applyModifier?.(number, numericModifier([whole + fraction, number.scale]), true) as Decimal;
+  return numericType.applyModifier?.(number, numericModifier([Math.max(whole + number.scale, 1), number.scale]), true) as Decimal;
 }
 
 export const numberToChar: readonly ScalarFunction[] = [

@@ -50,7 +50,7 @@ function characterTest(token: string, translation: Translation): (code: number) 
 }
 
 const budgetFor = ({ length }: string): WorkBudget =>
-  new WorkBudget('matching a regular expression', Math.min(MAX_STEPS / 10 + 50 * length, MAX_STEPS));
+  new WorkBudget('matching a regular expression', Math.min(MAX_STEPS / 20 + 50 * length, MAX_STEPS));
 
 class Regex {
   private readonly translation: Translation;

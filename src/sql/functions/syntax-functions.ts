@@ -39,7 +39,7 @@ function elementOfSubscripted(container: TypeName, dimensions: number): TypeName
 }
 
 /** A jsonb subscript is a key or a position. */
-export function jsonbSubscriptType(type: TypeName): TypeName {
+function jsonbSubscriptType(type: TypeName): TypeName {
   const parameter = (['text', 'int4'] as const).find((candidate) => coerces(type, candidate));
   if (parameter) return parameter;
   throw new SqlError(SqlState.DatatypeMismatch, `subscript type ${typeToSql({ name: type })} is not supported`, {

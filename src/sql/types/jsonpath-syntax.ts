@@ -38,7 +38,7 @@ export interface JsonPath {
 const MAX_TOKENS = 1000;
 const WORD = String.raw`[^\s?%$.[\]{}()|&!=<>@#,*:+/\\"-]+`;
 const TOKEN = new RegExp(
-  String.raw`\$?"(?:[^"\\]|\\.)*"|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|\$?${WORD}|\*\*|&&|\|\||[=!<>]=|<>|\S`, 'gs',
+  String.raw`\$?"(?:[^"\\]|\\.)*"|(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|\$?${WORD}|\*\*|&&|\|\||[=!<>]=|<>|\S`, 'gs',
 );
 const METHODS = ['abs', 'ceiling', 'double', 'floor', 'size', 'type'];
 const MISSING_METHODS = /^(keyvalue|date(time)?|time(stamp)?(_tz)?|bigint|boolean|decimal|integer|number|string)$/;

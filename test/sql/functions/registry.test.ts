@@ -2,13 +2,14 @@ import { expect, test } from 'vitest';
 import {
   comparisonType, findCast, functionById, outputFunction, resolveAggregate, resolveFunction, resolveOperator, SCALAR_FUNCTIONS,
 } from '../../../src/sql/functions/registry.ts';
+import { SqlArray } from '../../../src/sql/types/composite.ts';
 import { parseDecimal } from '../../../src/sql/types/numeric-type.ts';
 
 const call = (id, ...args) => functionById(id).evaluate(...args);
 const failsWith = (code) => expect.objectContaining({ code });
 
 test('ids are unique', () => {
-  expect(new Set(SCALAR_FUNCTIONS.map(({ id }) => id)).size).toBe(SCALAR_FUNCTIONS.length);
+  expect(new Set(SCALAR_FUNCTIONS.map(({ name, parameters }) => `${name}(${parameters.join()})`)).size).toBe(SCALAR_FUNCTIONS.length);
 });
 
 test.each([
@@ -79,8 +80,29 @@ test.each([
   ['factorial(int8)', [1e9], '22003'],
   ['power(numeric,numeric)', [parseDecimal('9'), parseDecimal('2000000000')], '22003'],
   ['exp(numeric)', [parseDecimal('1e100')], '22003'],
-  ['~(text,text)', ['abab', '(ab)\\1'], '0A000'],
+  ['~(text,text)', [`${'a'.repeat(40)}b`, '^(a+)+\\1$'], '54000'],
+  ['~~(text,text)', ['a'.repeat(1e6), `%${'a'.repeat(5e4)}_b%`], '54000'],
+  ['cast(text,jsonb)', ['['.repeat(1e6)], '54001'],
+  ['cast(text,json)', ['{"a":'.repeat(1e6)], '54001'],
+  ['cast(text,jsonpath)', ['('.repeat(5000)], '54000'],
+  ['array_fill(int4,int4[])', [0, new SqlArray([1e5, 1e5])], '54000'],
   ['~(text,text)', ['a', '((a{255}){255}){255}'], '2201B'],
 ])('%s refuses what it cannot afford (%#)', (id, args, code) => {
   expect(() => call(id, ...args)).toThrow(failsWith(code));
+});
+
+test('a long text is searched to its end', () => {
+  expect(call('regexp_count(text,text)', 'one two  three '.repeat(20_000), '\\s+')).toBe(60_000);
+});
+
+test.each([['nested', 1, '54001'], ['doubled', 2, '54000']])('a value cannot be %s without end', (_, copies, code) => {
+  const wrap = resolveFunction('jsonb_build_array', Array(copies).fill('jsonb')).evaluate;
+  expect(() => Array(1000).fill().reduce((value) => wrap(...Array(copies).fill(value)), null)).toThrow(failsWith(code));
+});
+
+test('named arguments come in the order of the call', () => {
+  const { id, parameters } = resolveFunction('make_interval', ['int4', 'numeric', 'int4'], [undefined, 'secs', 'days']);
+  expect([parameters, call(id, 1, 0.5, 10)]).toEqual([['int4', 'float8', 'int4'], { months: 12, days: 10, micros: 500_000 }]);
+  expect(() => resolveFunction('make_interval', ['int4', 'int4'], [undefined, 'years'])).toThrow(failsWith('42883'));
+  expect(() => resolveFunction('make_date', ['int4'], ['day'])).toThrow('function make_date(day => integer) does not exist');
 });

@@ -31,6 +31,18 @@ const DATETIMES = list(`infinity|-infinity|epoch|2024-02-29|2023-02-29|2024-13-0
 const FLOATS = list(`0|-0|1|-1|0.5|1.5|2.5|-2.5|2|10|NaN|Infinity|-inf|1e15|1e14|1e-5|0.0001|1e23|5e-324|1e308|1e400|1e-400|3.4e38|1e39|1e-45
   16777217|1234567.25|2147483647.5|-2147483648.5|9223372036854775807|.5|5.| 1 |1e|abc||1,5|100000|1000000`);
 
+const json = (depth) => {
+  const kind = below(depth > 0 ? 7 : 3);
+  if (kind < 3) return pick(['1', '2', '-1.50', '"a"', '"b"', '"é\\n"', 'true', 'false', 'null']);
+  const members = times(below(4), () => (kind < 5 ? '' : `"${pick(['a', 'b', 'aa', 'é'])}":`) + json(depth - 1)).join(pick([',', ' , ']));
+  return kind < 5 ? `[${members}]` : `{${members}}`;
+};
+const JSONS = [
+  ...list(String.raw`null|1|1.0|"a"|[]|{}|[1,2,[3]]| {"a": {"b": [1, {"a": null}]}, "b": "x"} |{"b":1,"a":2,"b":3}|[1e2,1E-2,-0,9007199254740993]
+    {"a":[{"b":1},{"b":2},3]}|["a","b"]|"\ud83d\ude00\/\t\u001f"|{a:1}|[1,]|{"a":1,}|[1 2]|01|1.|.5|+1|-|tru|nullx|"a|"\x"|"\u12"||[|{"a"}|1 1|NaN`),
+  ...times(30, () => json(3)),
+];
+
 export const SAMPLES = {
   bool: list('t|f|TRUE| no |on|of|o|1|0|2|ye|maybe|'),
   int2: [...list('0|1|-1|2|32767|-32768|32768| +7 |1.0|'), ...times(8, () => sign() + digits(1 + below(4)))],
@@ -62,18 +74,55 @@ export const SAMPLES = {
       9223372036854775806 us|2 decades 1 century|15 minutes|7 minutes|-90 minutes|1 mon -1 hour|65 days|1 s 1 ms|1:00 1 s|0.0000005 s`),
     ...times(20, () => `${sign()}${below(30)} mons ${sign()}${below(90)} days ${sign()}${below(50)}:${two(60)}:${two(60)}.${digits(6)}`),
   ],
+  time: [
+    ...list(`00:00|24:00|24:00:01|23:59:59.9999999|23:59:60|4:05 PM|12:00 am|040506|0405|T04:05:06.5|04:05:06+02|04:05 PST|allballs|25:00|12|
+      2024-01-01 10:11:12|2024-02-30 10:00|2024-01-01|noon|1:2:3|10:61|04:05.5`),
+    ...times(8, () => `${two(24)}:${two(60)}:${two(60)}.${digits(1 + below(6))}`),
+  ],
+  bpchar: list('|a|a  | a|ab |banana|😀 |12 |t'),
+  bytea: list(String.raw`|a|an|banana|\x|\x00ff10|\xDE AD|\xc3a9|\xd e|\x1|\xzz|a\\b\001|\9|é|%a_`).concat('x'.repeat(57), 'y'.repeat(120)),
+  uuid: list(`a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|{A0EEBC99-9C0B4EF8-BB6D6BB9-BD380A12}|ffffffff00000000000000000000000f|a0eebc99|
+    a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11-|{a0eebc999c0b4ef8bb6d6bb9bd380a11|00000000-0000-0000-0000-000000000000`),
+  json: JSONS,
+  jsonb: [...JSONS, ...list(String.raw`"\u0000"|"\ud83d"|1e1000000`)],
+  'int4[]': list(`{}|{1}|{2}|{1,2,3}|{ 3 , NULL,1 }|{2,2}|{{1,2},{3,4}}|{{5,6}}|{{{1}},{{2}}}|[0:1]={1,2}|[2]={1,2}|[-1:0][3:4]={{1,2},{3,null}}|{{}}
+    {1,2|{1,,2}|{1,}|{,}|{{1},2}|{1,{2}}|{{1},{2,3}}|{{1},{}}|{x}|1|{1}x|[1:3]={1}|[2:1]={}|[1:1]{1}|{{{{{{{1}}}}}}}|{"1"}|{"1"2}|[2147483647:2147483647]={1}`)
+    .concat(`{${times(40, () => below(30))}}`, `{${times(20, () => below(5))}}`),
+  'text[]': list(String.raw`{}|{a}|{b}|{0}|{-1}|{9}|{a,b}|{a,0}|{1,a}|{a,b,1}|{a,NULL}|{NULL}|{{a,1},{b,2}}|{"a b","","NULL",n\ull,"q\"r",b\\s,"{", x y\  }|{a"b}`),
+  'numeric[]': list('{}|{1.0,2}|{1.00,2}|{NaN,0.5,NULL}|{1}'),
+  'timestamptz[]': list('{"2024-01-01 10:00Z",infinity}|{}|{"0044-03-15 12:00 BC"}'),
+  'jsonb[]': list(String.raw`{1,"{\"a\": [1]}",NULL}|{}|{"[]"}`),
 };
 
 const UNITS = list(`microseconds|ms|second|minute|HOUR|day|week|month|quarter|year|decade|century|millennium|fortnight`);
 const FIELDS = [...UNITS, ...list('epoch|dow|isodow|doy|isoyear')];
 const ZONES = list('UTC|America/New_York|asia/kathmandu|Australia/Lord_Howe|EST|PDT|UTC+3|+05:30|Mars/Olympus');
 const REGEXES = list(String.raw`|a|^a|b$|a.|(a)(n)?|\d+|[[:alpha:]]+|[^a,]|a*|a+?|\s*|\w+|\yb|\ma|a\M|[]a]|a{2}|a{|(|[a|*|\q|(?i)HELLO|^.$|(?<=a)n`)
-  .concat('a|an|ana');
+  .concat(list(String.raw`(a)\1|(an)\1+|(\w).*\1|(.)\2|a(?=n)|(?!a)\w+|(?=(a))(.)|(?<!b)a(?!$)|(x)?\1|^(?=.*b)(?=.*n).{2,4}|(a*)+?(?=n)|\m(?=\w)`))
+  .concat('a|an|ana', '(a|an)(?=.)');
 const LIKES = list(String.raw`%|_|a%|%a|%an%|_a_a%|%a_a|a_b_|%_|__%__|%\%|ab\\c|%A%a|%😀|abc||%a%a%a`);
 const DATE_FORMATS = list(`YYYY-MM-DD HH24:MI:SS.US|FMDay, FMMonth FMDDth|Dy DD Mon YY HH12:MI am|IYYY-"W"IW-ID IDDD|Q DDD D W WW J CC
   MONTH day RM B.C. Y,YYY|SSSS MS FF2 OF TZH:TZM|`);
 const NUMBER_FORMATS = list(`9999.99|FM9,999,999.00|FM000|S999|999S|FMS999,990.00|999MI|999PR|SG9999|FM999.99|0.999|999th|"$"9G999D9|FM90.09|9|999.`);
+const KEYS = list('a|b|aa|é|0|x');
+export const PATHS = list(String.raw`$|$.a|$.a.b|$.*|$[*]|$[0]|$[last]|$[0 to 1, last - 1]|$[5]|$.**|$.**{1}|$.**{1 to last}.a|$.**{last}|$."é"|$.a[*].b
+  strict $.a|strict $[*]|strict $.*|strict $[1]|strict $.**.b|strict $.size()|$.size()|$.*.type()|$[*].abs()|$.floor()|$[*].ceiling()|$.double()
+  $ ? (@ > 1)|$.* ? (@ == "a")|$.** ? (@.a != null)|$[*] ? (@ >= 1 && @ < 2)|$ ? (!(@ == true))|$ ? ((@ > 0) is unknown)|$ ? (exists(@.a))
+  strict $ ? (@[*] > 1)|$.** ? (@ starts with "a")|$.** ? (@ like_regex "^A" flag "i")|$.a == 1|$[*] > 1|exists($.b)|$ + 1|-$[*]|$[0] * 2 % 3|1 / $[0]
+  $[$[0]]|$["a"]|(1 + 2).type()|"\x61\u{1F600}\n"|1.5e1|null`).concat('$ ? (@ == 1 || @.b == 2)');
+export const BAD_PATHS = list('|a|$.|$[|$ ? (1)|@|last|$.a b|$ == 1 == 2|$.nope()|$ ? (@ like_regex "a" flag "z")|"a|1 && 2');
+export const NUMBER_READINGS = [
+  ['12,454.8-', '99G999D9S'], ['-34,338,492', '99G999G999'], ['<564646.654564>', '999999.999999PR'], ['0.00001-', '9.999999S'], ['5.01-', 'FM9.999999MI'],
+  ['$1,234.56', 'L9,999.99'], ['1234.56', '9,999.99'], ['.01', 'FM9.99'], ['42nd', '99th'], ['12345', '999'], ['1.239', '9.99'], ['abc', '999'], ['', '9'],
+  ['1', ''], [' 12', '999'], ['+7', 'S9'], ['5 4 4', '9 9 9'], ['1234', '99.99'], ['1.5', '99'], ['x12', '"x"99'], ['-3', 'SG9'], ['123,000', '999G'],
+];
 const SMALL = list('-1|0|1|2|3|5');
+
+const MOMENTS = list('2024-03-09 02:30|2024-03-12|2024-01-31|2024-06-01');
+const SERIES = {
+  int4: SMALL, int8: SMALL, numeric: list('0|1|0.25|-1.5|3.0|NaN'), timestamp: MOMENTS, timestamptz: MOMENTS,
+  interval: list('1 day|-30 hours|1 month|0'), text: ZONES,
+};
 
 /** For arguments that are not just any value of their type. */
 export function specialSamples({ name, parameters }, index) {
@@ -84,7 +133,17 @@ export function specialSamples({ name, parameters }, index) {
   // PostgreSQL 15 refuses a NaN here, as we do; later versions accept it.
   if (name === 'width_bucket' && index === 0) return list('0|1|-2.5|5.35|1e10|Infinity');
   if (name === 'factorial') return [...SMALL, '25', '300', '40000'];
+  if (type === 'jsonpath') return PATHS;
+  if (name.startsWith('jsonb_path') && index === 2) return list('{}|{"x": 1}|{}|{}|1');
+  if (name === 'array_fill' && index > 0) return list('{2}|{2,1}|{0}|{}|{NULL}|{-1}');
+  if (name.startsWith('percentile') && index === 0) return list(type === 'float8' ? '0|0.25|0.5|0.9|1|2' : '{0.5,NULL,1}|{}|{{0.1},{0.7}}');
+  if (name === 'generate_series') return SERIES[type];
+  if (/^int\d$/.test(type) && parameters.some((each) => /\[]|json|bytea/.test(each))) return SMALL;
   if (type !== 'text') return undefined;
+  if (name === 'jsonb_set_lax') return list('use_json_null|delete_key');
+  if (parameters[0].startsWith('json')) return KEYS;
+  if (/^(en|de)code$/.test(name)) return index === 1 ? list('hex|BASE64|escape|x') : list(String.raw`|00ff|YQ==|YW4=|YW5h|Y|a\001|!`);
+  if (name.startsWith('convert_') && index === 1) return list('UTF8|utf-8');
   if (isRegex && index > 0) {
     if (index === 1) return REGEXES;
     return name === 'regexp_replace' && index === 2 ? list(String.raw`X||[\&]|\2\1|$1\\`) : list('|i|g|gi|n|c');

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { aggregates } from '../../../src/sql/functions/aggregates.ts';
-import { aggregateById } from '../../../src/sql/functions/registry.ts';
+import { aggregateById, AGGREGATES } from '../../../src/sql/functions/registry.ts';
 import { Decimal, Interval, toInteger } from '../../../src/sql/types/value.ts';
 
 const VALUES = {
@@ -27,10 +26,11 @@ function read(method, state, count) {
   }
 }
 
-const summations = aggregates.filter(({ method, name }) => method.kind === 'summation' && name !== 'count');
+const summations = AGGREGATES.filter(({ method, name }) => method?.kind === 'summation' && name !== 'count');
 
 test.each(summations)('$id depends only on the values held', ({ method, parameters }) => {
-  const changes = fc.array(fc.tuple(VALUES[parameters[0]], fc.integer({ min: 1, max: 3 })), { maxLength: 6 });
+  const value = parameters.length === 1 ? VALUES[parameters[0]] : fc.tuple(...parameters.map((type) => VALUES[type]));
+  const changes = fc.array(fc.tuple(value, fc.integer({ min: 1, max: 3 })), { maxLength: 6 });
   fc.assert(fc.property(changes, changes, (kept, passing) => {
     const oneByOne = kept.flatMap(([value, weight]) => Array.from({ length: weight }, () => [value, 1]));
     const takenBack = fold(method, passing.map(([value, weight]) => [value, -weight]));

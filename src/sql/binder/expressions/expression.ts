@@ -15,6 +15,7 @@ import { bindType, checkComparable, coerce, coerceArgument, INT4, nameOfType, se
 import { bindBetween, bindIn, bindIs, bindIsDistinct, bindOperator } from './comparisons.ts';
 import { bindCase, bindNullIf } from './conditionals.ts';
 import { constantSite, valueOf } from './constants.ts';
+import { isHypotheticalRank, spellAsCounts } from './hypothetical-ranks.ts';
 import { referenceAt, requireRange, resolveName } from './names.ts';
 import { bindField, bindRow, wholeRow } from './records.ts';
 import { type Operand, type Site, withinConditional } from './site.ts';
@@ -124,6 +125,7 @@ function bindCall(call: Call, site: Site): Expression {
   const { name, over } = call;
   checkSchema(call, 'pg_catalog');
   if (over) return bindWindowCall(call, over, site, bindOperand);
+  if (isHypotheticalRank(call)) return bindOperand(spellAsCounts(call), site).value;
   if (isWindowOnlyName(name)) throw lacksOver(call);
   if (isAggregateName(name)) return bindAggregate(call, site, bindOperand);
   if (isTableFunctionName(name)) return bindSetValue(call, site, bindOperand);

@@ -28,9 +28,7 @@ export function isWindowOnlyName(name: string): name is WindowOnlyName {
 }
 
 /** The error for such a function without OVER. */
-export function lacksOver({ name, position, withinGroup }: Call): SqlError {
-  if (withinGroup && name !== 'row_number' && RANKINGS.some((known) => known === name))
-    return notSupported(`${name} WITHIN GROUP`, { position });
+export function lacksOver({ name, position }: Call): SqlError {
   return new SqlError(SqlState.WrongObjectType, `window function ${name} requires an OVER clause`, { position });
 }
 

@@ -18,7 +18,7 @@ import { Turns } from './ranking/turns.ts';
 const ROWS_PER_SLICE = BATCH_ROWS / 8;
 
 function isSame(a: Datum | readonly Datum[], b: Datum | readonly Datum[]): boolean {
-  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item: Datum, i) => isSame(item, b[i] as Datum));
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item: Datum, i) => isSame(item, b[i]));
   return typeof a === typeof b && !Array.isArray(a) && !Array.isArray(b) && compareExactly(a as Value, b as Value) === 0;
 }
 

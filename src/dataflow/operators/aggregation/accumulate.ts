@@ -20,11 +20,13 @@ export interface Accumulation {
 }
 
 const unlessAnyNull = (values: Row): Row | null => (values.includes(null) ? null : values);
+const isKeptAsRow = ({ call, method, isBagged }: Measure): boolean => method.kind === 'collection' || (isBagged && call.args.length > 1);
 
 /** Code for what a row gives a measure, which is NULL if it gives nothing. */
 function writeArgument(writer: ExpressionWriter, measure: Measure): string {
   const { call: { args, filter }, method, byArrival } = measure;
-  const values = (method.kind === 'collection' ? collectedBy(measure) : args).map((arg) => writer.write(arg));
+  const values = (method.kind === 'collection' ? collectedBy(measure) : args)
+    .map((arg) => (isKeptAsRow(measure) ? `${writer.reference(detachValue)}(${writer.write(arg)})` : writer.write(arg)));
   let code = values[0] ?? 'true';
   if (method.kind === 'collection') code = `[${values.join()}${byArrival ? ', arrived + i' : ''}]`;
   else if (args.length > 1) code = `${writer.reference(unlessAnyNull)}([${values.join()}])`;
@@ -34,7 +36,7 @@ function writeArgument(writer: ExpressionWriter, measure: Measure): string {
 function writeUpdate(writer: ExpressionWriter, measure: Measure, index: number, value: string): string {
   const { call, method, count, state, isBagged, byArrival } = measure;
   if (byArrival) return `partial.bag(${index}).addArrived(${value});`;
-  if (isBagged) return `partial.bag(${index}).${method.kind === 'collection' || call.args.length > 1 ? 'addRow' : 'addValue'}(${value}, weight);`;
+  if (isBagged) return `partial.bag(${index}).${isKeptAsRow(measure) ? 'addRow' : 'addValue'}(${value}, weight);`;
   const held = `group[${state}]`;
   const update = method.kind === 'summation'
     ? `${held} = ${writer.reference(method.add)} /* ${encodeURIComponent(call.fn)} */ (${held}, ${value}, weight);`

@@ -3,6 +3,7 @@ import type { Row, Value } from '../../../sql/types/value.ts';
 import type { OrderedMap } from '../../../storage/state/ordered-map.ts';
 import type { ValueState } from '../../../storage/state/state-space.ts';
 import type { OperatorContext } from '../operator.ts';
+import type { RowOrder } from '../row-order.ts';
 import { collectedOrder, Collector } from './collector.ts';
 import { BAG, type Group, type Measure } from './group.ts';
 
@@ -14,7 +15,8 @@ const PREFIX = 2;
 /** Counts a distinct value of a summation in, or out. */
 export function addDistinct(group: Group, { method, count, state }: Measure, values: Row, weight: number): void {
   (group[count] as number) += weight;
-  if (method.kind === 'summation') group[state] = method.add(group[state] as never, (values.length > 1 ? values : values[0]) as never, weight);
+  const argument = values.length > 1 ? values : values[0];
+  if (method.kind === 'summation') group[state] = method.add(group[state] as never, argument as never, weight);
 }
 
 /**
@@ -33,7 +35,7 @@ export class Bags {
   constructor(measures: readonly Measure[], context: OperatorContext) {
     const { state } = context;
     const collections = measures.filter(({ method }) => method.kind === 'collection');
-    const orders = new Map<Value, typeof compareRowsExactly>(collections.map((measure) => [measure.state, collectedOrder(measure, PREFIX)]));
+    const orders = new Map<Value, RowOrder>(collections.map((measure) => [measure.state, collectedOrder(measure, PREFIX)]));
     this.#context = context;
     this.#distinct = state.orderedMap(FIRST_SLOT);
     this.#extremes = state.orderedMap(FIRST_SLOT + 1, compareRowsExactly);

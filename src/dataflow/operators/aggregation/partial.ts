@@ -1,5 +1,5 @@
 import type { Row, Value } from '../../../sql/types/value.ts';
-import { detachRow, detachValue, heapBytes } from '../../../storage/state/stored.ts';
+import { detachValue, heapBytes } from '../../../storage/state/stored.ts';
 import { ChangeSet } from '../../batch/change-set.ts';
 import { emptyGroup, type Group, type Measure } from './group.ts';
 
@@ -31,14 +31,15 @@ export class StagedBag {
     this.plain.set(known === undefined ? detachValue(value) : value, (known ?? 0) + weight);
   }
 
+  /** Keeps the row, whose strings must be detached. So does `addArrived`. */
   addRow(row: Row, weight: number): void {
     const { size } = (this.others ??= new ChangeSet());
-    this.others.add(detachRow(row), weight);
+    this.others.add(row, weight);
     if (this.others.size > size) this.#footprint.bytes += CHANGE_BYTES + heapBytes(row);
   }
 
   addArrived(row: Row): void {
-    (this.arrived ??= []).push(detachRow(row));
+    (this.arrived ??= []).push(row);
     this.#footprint.bytes += heapBytes(row);
   }
 

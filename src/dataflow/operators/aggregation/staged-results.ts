@@ -9,6 +9,8 @@ import type { Group, Measure } from './group.ts';
 import type { StagedBag } from './partial.ts';
 import { Staging } from './staging.ts';
 
+const WORTH_A_PAUSE = 128;
+
 export function sumDistinct(group: Group, measure: Measure, { plain, others }: StagedBag): void {
   plain?.forEach((_, value) => addDistinct(group, measure, [value], 1));
   if (!others) return;
@@ -17,10 +19,13 @@ export function sumDistinct(group: Group, measure: Measure, { plain, others }: S
   for (const { key } of distinct.take()) addDistinct(group, measure, key, 1);
 }
 
-export function* collectStaged(measure: Measure, bag: StagedBag | undefined, order: RowOrder, context: EvalContext): Generator<void, Value> {
+export function* collectStaged(
+  measure: Measure, bag: StagedBag | undefined, order: RowOrder, context: EvalContext,
+): Generator<void, Value> {
   const collector = new Collector(measure, 0);
   const rows: Row[] = bag?.arrived ?? Array.from(bag?.others ?? [], ([row]) => row);
   const isInOrder = measure.byArrival && !measure.call.orderBy;
   for (const row of isInOrder ? rows : yield* sortInSlices(rows, order)) collector.add(row, 1);
+  if (rows.length >= WORTH_A_PAUSE) yield;
   return collector.result(context);
 }

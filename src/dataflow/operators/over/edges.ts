@@ -41,7 +41,9 @@ export function groupEdge(partition: Partition, groups: number): Edge {
 
 /** How far a limit can fall as its key rises: adding months clamps the day, and adding days skips a change of clocks. */
 function slackOf(limit: Expression): number {
-  if (limit.kind === 'constant' && limit.value instanceof Interval) return limit.value.months ? 27 * HOUR : limit.value.days ? 3 * HOUR : 0;
+  if (limit.kind === 'constant' && limit.value instanceof Interval) {
+    return limit.value.months ? 27 * HOUR : limit.value.days ? 3 * HOUR : 0;
+  }
   return Math.max(0, ...(limit.kind === 'tryCast' ? [limit.cast] : operandsOf(limit)).map((operand) => slackOf(operand)));
 }
 
@@ -56,7 +58,9 @@ function limitFor(value: Value, ownKey: Value, limit: Value): Value {
 }
 
 /** `past` is 0 for the start of a frame and 1 for its end. */
-export function edgeOf(bound: FrameBound, past: 0 | 1, unit: Frame['unit'], key: OrderKey, place: Place): (partition: Partition) => FrameEdge {
+export function edgeOf(
+  bound: FrameBound, past: 0 | 1, unit: Frame['unit'], key: OrderKey, place: Place,
+): (partition: Partition) => FrameEdge {
   if (bound.kind === 'unbounded') return (partition) => steady(() => (past ? partition.end : partition.start));
   if (bound.kind !== 'value') {
     const offset = (bound.kind === 'offset' ? bound.count : 0) + past;

@@ -23,7 +23,7 @@ export class FrameCursor {
   readonly #holeStart: Edge;
   readonly #holeEnd: Edge;
 
-  constructor(partition: Partition, exclude: Frame['exclude'], start: FrameEdge | undefined, end: FrameEdge, carried: number | undefined) {
+  constructor(partition: Partition, exclude: Frame['exclude'], start: FrameEdge | undefined, end: FrameEdge, carried?: number) {
     this.carried = carried;
     this.#exclude = exclude;
     this.#start = start;

@@ -43,7 +43,9 @@ function tallied(method: Summation | Extreme, args: readonly number[], cursorOf:
   };
 }
 
-function collected(method: Collection, args: readonly number[], filter: number, cursorOf: CursorOf, context: EvalContext): WindowFunction {
+function collected(
+  method: Collection, args: readonly number[], filter: number, cursorOf: CursorOf, context: EvalContext,
+): WindowFunction {
   return (partition) => {
     const cursor = cursorOf(partition);
     const valueAt = oncePerFrame(cursor, (index) => {

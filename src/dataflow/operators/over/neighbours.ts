@@ -65,7 +65,8 @@ export function nthValue(args: readonly Expression[], frame: Frame, call: number
       },
       copy: (found) => found,
     };
-    const [head, carries] = cursor.carried === undefined ? [] : [new Running(partition, fold, call), new Running(partition, fold, call)];
+    const head = cursor.carried === undefined ? undefined : new Running(partition, fold, call);
+    const carries = head && new Running(partition, fold, call);
     const inHead = (nth: number): Found => {
       if (head) return head.before(cursor.headEnd);
       const start = partition.clamp(cursor.start);
@@ -74,7 +75,9 @@ export function nthValue(args: readonly Expression[], frame: Frame, call: number
     const valueAt = (index: number): Value => {
       const nth = args.length === 1 ? 1 : partition.at(index)[count];
       if (nth === null) return null;
-      if (Number(nth) <= 0) throw new SqlError(SqlState.InvalidArgumentForNthValueFunction, 'argument of nth_value must be greater than zero');
+      if (Number(nth) <= 0) {
+        throw new SqlError(SqlState.InvalidArgumentForNthValueFunction, 'argument of nth_value must be greater than zero');
+      }
       cursor.moveTo(index);
       const [passed, found] = inHead(Number(nth));
       if (passed === nth) return found;

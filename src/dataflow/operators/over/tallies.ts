@@ -43,13 +43,15 @@ export function summing(method: Summation, argumentAt: Argument): Tallier {
       return tally;
     };
   };
-  return { initial, add, merge, slider, copy: (tally) => merge(initial(), tally), result: ([count, state]) => method.result(state as never, count) };
+  const result = (tally: Tally): Value => method.result(tally[1] as never, tally[0]);
+  return { initial, add, merge, slider, result, copy: (tally) => merge(initial(), tally) };
 }
 
 /** Slides with a queue of the rows that no later row beats. It keeps no count, so that its carry changes only with the extreme. */
 export function picking({ kind }: Extreme, argumentAt: Argument): Tallier {
   const sign = kind === 'least' ? -1 : 1;
-  const beats = (value: Value, other: Datum): boolean => value !== null && (other === null || sign * compareExactly(value, other as Value) > 0);
+  const beats = (value: Value, other: Datum): boolean =>
+    value !== null && (other === null || sign * compareExactly(value, other as Value) > 0);
   const offer = (tally: Tally, value: Value): Tally => {
     if (beats(value, tally[1])) tally[1] = value;
     return tally;

@@ -68,7 +68,10 @@ export class WindowCalls {
     this.#widen = loop.compile({ before: '', body: `argument([${[...write(values), 0, ...write(args), 0].join()}], i);` });
   }
 
-  /** Shows each widened row to `take`, as a key of a `Ranking` with 0 for its turn and copy. A row that fails is reported and left out. */
+  /**
+   * Shows each widened row to `take`, as a key of a `Ranking` with 0 for its turn and copy.
+   * A row that fails is reported and left out.
+   */
   widen(batch: Batch, take: Take): void {
     reportFailures(this.#context, this.#widen(batch, take), batch, this.#inputColumns);
   }

@@ -19,14 +19,12 @@ export function withImpliedEdges(edges: readonly Edge[]): Edge[] {
   const replaced = new Set(classes.flatMap((found) => found.edges));
   const pairs = classes.flatMap(({ members }, equalClass) =>
     [...members.values()].flatMap((a, index, all) =>
-      all
-        .slice(index + 1)
-        .map((b): Edge => ({
-          condition: comparison('=', a.column, b.column),
-          needs: a.input | b.input,
-          sides: [a.input, b.input],
-          equalClass,
-        })),
+      all.slice(index + 1).map((b): Edge => ({
+        condition: comparison('=', a.column, b.column),
+        needs: a.input | b.input,
+        sides: [a.input, b.input],
+        equalClass,
+      })),
     ),
   );
   return [...pairs, ...edges.filter((edge) => !replaced.has(edge))];

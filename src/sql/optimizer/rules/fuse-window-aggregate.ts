@@ -23,6 +23,8 @@ export function fuseFallibleWindowAggregate(node: Plan, context: RuleContext): P
 function fuse(aggregate: Aggregate, context: RuleContext): Plan | undefined {
   const window = aggregate.input;
   if (window.kind !== 'window' || expressionsOf(aggregate).some(isVolatile)) return undefined;
+  // Windows that were once shared rows have no timing to give the fused node.
+  if (aggregate.window && !window.timing) return undefined;
   const labels = labelsOf(window);
   const isLabel = (key: Expression): boolean => key.kind === 'column' && readsAny(key, labels);
   const bounds = boundsOf(window);

@@ -65,16 +65,28 @@ export class OuterInput {
   /** With `sparse`, an aggregate without keys at the top has no row for no input, unless there are no `conditions`. */
   detach(subquery: Plan, guard: Guard, sparse = false): Detached {
     const { context } = this;
-    const isDelicate = someExpression(subquery, isRisky) && nodeCount(this.plan) <= MAX_EXACT_NODES;
-    const needsGuard = isDelicate && guard.length > 0 && !guard.some(isVolatile) && !readsFeedback(this.plan);
+    const outer = this.plan.columns.filter(({ id }) => outerReferencesOf(subquery).has(id));
+    const isDelicate = someExpression(subquery, isRisky);
+    const isExact = isDelicate && this.#canBeExact(outer, guard);
+    const canGuard = isExact || (!guard.some(isRisky) && !!this.#sharedWith(outer, guard, false));
+    const needsGuard = isDelicate && canGuard && guard.length > 0 && !guard.some(isVolatile) && !readsFeedback(this.plan);
     let detached = needsGuard ? undefined : pullUp(subquery, context, sparse);
     if (!detached) {
-      const outer = this.plan.columns.filter(({ id }) => outerReferencesOf(subquery).has(id));
-      const rows = this.#share(outer, needsGuard ? guard : [], isDelicate);
+      const rows = this.#share(outer, needsGuard ? guard : [], isExact);
       const plan = needsGuard ? gated(subquery, rows) : subquery;
       detached = outer.length === 0 ? { plan, conditions: [] } : pushDomain(plan, outer, rows, context, sparse);
     }
     return { plan: context.finish(detached.plan), conditions: detached.conditions };
+  }
+
+  #canBeExact(columns: readonly PlanColumn[], guard: Guard): boolean {
+    return (
+      nodeCount(this.plan) <= MAX_EXACT_NODES || !this.#sharedWith(columns, [], false) || !!this.#sharedWith(columns, guard, true)
+    );
+  }
+
+  #sharedWith(columns: readonly PlanColumn[], guard: Guard, isExact: boolean): Shared | undefined {
+    return sharedBelow(this.plan, [...columns.map(({ id }) => id), ...columnsRead(guard)], isExact);
   }
 
   #share(columns: readonly PlanColumn[], guard: Guard, isExact: boolean): OuterRows {
@@ -90,7 +102,7 @@ export class OuterInput {
       );
     }
     const { nextId } = this.context;
-    const found = sharedBelow(this.plan, [...columns.map(({ id }) => id), ...columnsRead(guard)], isExact);
+    const found = this.#sharedWith(columns, guard, isExact);
     const shared: Shared = found ?? { kind: 'shared', id: nextId(), input: this.plan, columns: this.plan.columns };
     if (!found) this.plan = shared;
     return (values) => {

@@ -11,7 +11,6 @@ import type { OperatorKind } from './operator.ts';
 import { over } from './over.ts';
 import { recursion } from './recursion.ts';
 import { feedback, shared } from './relay.ts';
-import { presortedLimit } from './presorted-limit.ts';
 import { sessionAggregate } from './session-aggregate.ts';
 import { sort } from './sort.ts';
 import { symmetricJoin } from './symmetric-join.ts';
@@ -31,7 +30,6 @@ export const OPERATORS: readonly OperatorKind[] = [
   sessionAggregate,
   groupAggregate,
   boundedAggregate,
-  presortedLimit,
   limit,
   sort,
   topN,

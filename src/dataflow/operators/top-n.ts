@@ -111,7 +111,7 @@ class TopN implements Operator, Receiver {
 
 export const topN: OperatorKind<Sort> = {
   name: 'TopN',
-  layout: 2,
+  layout: 1,
   partitioning: (node) => (node.partitionBy?.length ? 'hash' : 'single'),
   blocks: () => false,
   accepts: (node, mode): node is Sort => node.kind === 'sort' && mode === 'continuous',

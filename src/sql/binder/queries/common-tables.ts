@@ -27,11 +27,11 @@ export function withCommonTables<Result>(
   tables: readonly CommonTable[],
   outer: Environment,
   bind: (inner: Environment) => Result,
-  whole?: object,
+  whole: object,
 ): Result {
   if (tables.length === 0) return bind({ ...outer, isTop: false });
   const byName = indexByName(tables);
-  const mentions = whole && countRelationNames(whole);
+  const mentions = countRelationNames(whole);
   const readers = new Map<string, ReadTable>();
   const begun = new Set<string>();
   const define = (table: CommonTable): ReadTable => {
@@ -44,7 +44,7 @@ export function withCommonTables<Result>(
     const read =
       'kind' in query
         ? defineWrite(table, query, inner, outer.isTop, own > 0)
-        : defineQuery(table, query, inner, own > 0, mentions?.get(name) === own + 1);
+        : defineQuery(table, query, inner, own > 0, mentions.get(name) === own + 1);
     readers.set(name, read);
     return read;
   };

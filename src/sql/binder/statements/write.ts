@@ -66,8 +66,9 @@ function bindWithin(statement: WriteStatement, outer: Environment): Write {
     });
   }
   const aliased = (range: Range): Range => (alias === undefined ? range : { ...range, schema: undefined, name: alias, hiddenName: target.name });
-  const { rows, returning, ...rest } = withCommonTables(statement.with, outer, (environment) =>
-    statement.kind === 'insert' ? bindInsert(statement, target, aliased, environment) : bindChange(statement, target, aliased, environment));
+  const bindRows = (environment: Environment): Bound =>
+    statement.kind === 'insert' ? bindInsert(statement, target, aliased, environment) : bindChange(statement, target, aliased, environment);
+  const { rows, returning, ...rest } = withCommonTables(statement.with, outer, bindRows, statement);
   return { kind, target, query: planQuery(binder, rows), returning: returning && planQuery(binder, returning), ...rest };
 }
 

@@ -72,7 +72,7 @@ function readAssignment(reader: Reader, node: Node): Assignment {
     throw reader.refuse('assigning several columns from anything but a list of values or a SELECT that lists them', source);
   }
   if (listed.length !== ncolumns) {
-    throw new SqlError(SqlState.SyntaxError, 'number of columns does not match number of values', { position: column.position });
+    throw new SqlError(SqlState.SyntaxError, 'number of columns does not match number of values', { position: reader.positionWithin(source) });
   }
   return { column, value: readExpr(reader, query ? columnOfQuery(query, colno) : listed[colno - 1]) };
 }

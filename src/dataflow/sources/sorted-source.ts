@@ -40,11 +40,10 @@ export class SortedSource extends Source implements Receiver {
 
   pin(): SortedPin {
     const snapshot = this.entries.snapshot();
-    const rows = (): Iterable<Batch> => this.whileAlive(this.scan(snapshot));
     return {
       snapshot,
-      rows,
-      replay: (since) => (since ? this.whileAlive(batchesOfChanges(this.#changes(snapshot, since.snapshot), this.width)) : rows()),
+      rows: () => this.whileAlive(this.scanPinned(snapshot)),
+      replay: (since) => this.whileAlive(since ? batchesOfChanges(this.#changes(snapshot, since.snapshot), this.width) : this.scan(snapshot)),
       release: snapshot.release,
     };
   }
@@ -63,6 +62,11 @@ export class SortedSource extends Source implements Receiver {
   /** A stored row, as readers see it. */
   complete(row: Row): Row {
     return row;
+  }
+
+  /** The scan of a query, which unlike the replay for a new view is likely to come again. */
+  protected scanPinned(snapshot: OrderedSnapshot<number>): Iterable<Batch> {
+    return this.scan(snapshot);
   }
 
   protected sample(): { rows: Row[]; total: number } {

@@ -1,7 +1,8 @@
 import { bind, bindSubscription } from '../../sql/binder/bind.ts';
 import type { BindContext, Parameters } from '../../sql/binder/context.ts';
 import { type Notice, notSupported, SqlError, SqlState, toSqlError } from '../../sql/errors.ts';
-import { parse, type Statement } from '../../sql/parser/parse.ts';
+import type { Statement } from '../../sql/parser/parse.ts';
+import type { Catalog } from '../../sql/plan/catalog.ts';
 import type { Command, Effects } from '../../sql/plan/command.ts';
 import type { DataType, EvalContext } from '../../sql/types/type.ts';
 import type {
@@ -12,6 +13,7 @@ import type { Engine } from './engine.ts';
 import type { Execution } from './execution.ts';
 import { ingest } from './ingest.ts';
 import { Settings } from './settings.ts';
+import { parseCached } from './statement-cache.ts';
 import type { StatementContext } from './statement-context.ts';
 import { columnsOf, run, writingVerbOf } from './statements/run.ts';
 import { LiveSubscription } from './subscription.ts';
@@ -41,6 +43,8 @@ export class DatabaseSession implements Session {
   readonly #onClose: () => void;
   readonly #subscriptions = new Set<Subscription>();
   readonly #block: TransactionBlock;
+  /** Each statement's last description, and all else that it rests on. */
+  readonly #described = new WeakMap<Statement, { catalog: Catalog; terms: string; description: Description }>();
   #latest: Execution | undefined;
   #closed: SqlError | undefined;
 
@@ -67,15 +71,21 @@ export class DatabaseSession implements Session {
   }
 
   parse(sql: string): readonly Statement[] {
-    return asSqlError(() => parse(sql));
+    return asSqlError(() => parseCached(sql));
   }
 
   describe(statement: Statement, declared: readonly (DataType | undefined)[] = []): Description {
     return asSqlError(() => {
       this.#checkUsable(statement);
+      const catalog = this.#catalog;
+      const terms = JSON.stringify([this.#settings.searchPath, declared]);
+      const known = this.#described.get(statement);
+      if (known?.catalog === catalog && known.terms === terms) return known.description;
       const parameters = { types: [...declared] };
       const columns = columnsOf(bind(statement, this.#bindContext(parameters, ignore)), this.#settings);
-      return { parameters: inferredTypes(parameters), columns };
+      const description = { parameters: inferredTypes(parameters), columns };
+      this.#described.set(statement, { catalog, terms, description });
+      return description;
     });
   }
 
@@ -136,6 +146,10 @@ export class DatabaseSession implements Session {
     this.#block.rollback(reason);
     for (const subscription of this.#subscriptions) subscription.close();
     this.#onClose();
+  }
+
+  get #catalog(): Catalog {
+    return this.#block.current?.catalog ?? this.#engine.dataflow.catalog;
   }
 
   readonly #notify = (notice: Notice): void => {
@@ -207,7 +221,7 @@ export class DatabaseSession implements Session {
     const { optimize, dataflow } = this.#engine;
     const searchPath = this.#settings.searchPath.map((schema) => (schema === '$user' ? user : schema));
     return {
-      catalog: (this.#block.current?.catalog ?? dataflow.catalog).searching(searchPath),
+      catalog: this.#catalog.searching(searchPath),
       newId: () => ++dataflow.lastId,
       statistics: (id) => dataflow.relations.statisticsOf(id),
       parameters, evaluation: this.context, optimize, user, database, notify,

@@ -16,6 +16,8 @@ type Header = [lastPage: PageId, size: number];
  * Pages are freed when they are empty and never merged. Values of a map that has snapshots must not be changed in place.
  */
 export class OrderedMap<V extends Stored> extends OrderedReader<V> implements MapState<V> {
+  /** Told before a twig, or a leaf under it, changes. It may be told of other pages too. */
+  onTwigChange: ((twig: PageId) => void) | undefined;
   readonly #pages: MapState<Page<V> | Header>;
   readonly #snapshots = new Set<OrderedSnapshot<V>>();
   /** The way down to the leaf last looked for: each branch, and the child taken. */
@@ -162,6 +164,7 @@ export class OrderedMap<V extends Stored> extends OrderedReader<V> implements Ma
   }
 
   #writable(id: PageId): Page<V> {
+    this.onTwigChange?.(this.#trail.at(-2) ?? ROOT);
     this.#preserve(id);
     return this.#pages.modify([id]) as Page<V>;
   }

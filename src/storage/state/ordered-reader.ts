@@ -56,6 +56,21 @@ export abstract class OrderedReader<V extends Stored> {
     return this.#leavesUnder(ROOT, from, backward);
   }
 
+  /** The branches just above the leaves, in order: none if the root is a leaf. Only the first leaf is read. */
+  twigs(): PageId[] {
+    let twigs: PageId[] = [];
+    for (let page = this.page(ROOT); page && !page[0]; page = this.page(page[2][0])) {
+      twigs = twigs.length === 0 ? [ROOT] : twigs.flatMap((id) => (this.page(id) as Branch)[2]);
+    }
+    return twigs;
+  }
+
+  keysUnder(twig: PageId): Row[] {
+    const keys: Row[] = [];
+    for (const [some] of this.#leavesUnder(twig, undefined, false)) keys.push(...some);
+    return keys;
+  }
+
   *entries(from?: Bound, backward = false): Iterable<[key: Row, value: V]> {
     for (const [keys, values] of this.leaves(from, backward)) for (let i = 0; i < keys.length; i++) yield [keys[i], values[i]];
   }

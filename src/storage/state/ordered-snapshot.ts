@@ -1,5 +1,5 @@
 import type { Row } from '../../sql/types/value.ts';
-import { OrderedReader, type Page, type PageId } from './ordered-reader.ts';
+import { type Branch, OrderedReader, type Page, type PageId } from './ordered-reader.ts';
 import type { Stored } from './stored.ts';
 
 /** An ordered map as it was at one moment. */
@@ -17,6 +17,12 @@ export class OrderedSnapshot<V extends Stored> extends OrderedReader<V> {
 
   page(id: PageId): Page<V> | undefined {
     return this.preserved.has(id) ? this.preserved.get(id) : this.#live.page(id);
+  }
+
+  /** Whether the live map still has just these entries under a twig. */
+  isCurrent(twig: PageId): boolean {
+    const { preserved } = this;
+    return preserved.size === 0 || (!preserved.has(twig) && !(this.page(twig) as Branch)[2].some((leaf) => preserved.has(leaf)));
   }
 
   /**

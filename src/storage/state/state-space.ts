@@ -1,4 +1,5 @@
 import type { Row } from '../../sql/types/value.ts';
+import { type Derived, type DerivedCache, Shelf } from './derived-cache.ts';
 import { type Backing, KeyedState, type MapState } from './keyed-state.ts';
 import { OrderedMap } from './ordered-map.ts';
 import type { EntryAddress, EntryVersion, StateFile } from './state-file.ts';
@@ -30,6 +31,7 @@ export interface SpaceHost {
   readonly epoch: number;
   readonly displaced: EntryVersion[];
   usedBytes: number;
+  readonly derived: DerivedCache;
   fileOf(space: StateSpace): StateFile;
   forget(space: StateSpace): void;
 }
@@ -42,6 +44,7 @@ export class StateSpace implements Backing {
   readonly handles: KeyedState<Stored>[] = [];
   readonly #host: SpaceHost;
   readonly #isNew: boolean;
+  readonly #shelves: Shelf<Derived>[] = [];
   #bytes = 0;
   #dropped = false;
 
@@ -70,9 +73,16 @@ export class StateSpace implements Backing {
     return new ValueState(this.map<V>(slot), initial);
   }
 
+  shelf<Item extends Derived>(): Shelf<Item> {
+    const shelf = new Shelf<Item>(this.#host.derived);
+    this.#shelves.push(shelf);
+    return shelf;
+  }
+
   /** Its handles must not be used again. */
   drop(): void {
     if (this.#dropped) return;
+    for (const shelf of this.#shelves) shelf.clear();
     this.account(-this.#bytes);
     this.#dropped = true;
     this.#host.forget(this);

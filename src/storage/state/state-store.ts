@@ -1,3 +1,4 @@
+import { DerivedCache } from './derived-cache.ts';
 import { HASH_END } from './hash-table.ts';
 import type { Entry, KeyedState } from './keyed-state.ts';
 import type { EntryVersion, StateFile } from './state-file.ts';
@@ -7,6 +8,7 @@ import type { Stored } from './stored.ts';
 /** Heap bytes written in one transaction, which the engine waits for. */
 const SLICE_BYTES = 4 << 20;
 const SLICE_VERSIONS = 2000;
+const DERIVED_SHARE = 1 / 4;
 
 interface Handle {
   readonly space: StateSpace;
@@ -24,6 +26,7 @@ export class StateStore implements SpaceHost {
   epoch: number;
   readonly displaced: EntryVersion[] = [];
   usedBytes = 0;
+  readonly derived: DerivedCache;
   readonly #file: StateFile;
   readonly #openScratchFile: () => StateFile;
   readonly #budget: number;
@@ -38,6 +41,7 @@ export class StateStore implements SpaceHost {
     this.#file = file;
     this.#openScratchFile = openScratchFile;
     this.#budget = budget;
+    this.derived = new DerivedCache(budget * DERIVED_SHARE, this);
     this.#lastFlushed = lastEpoch;
     this.epoch = lastEpoch + 1;
   }

@@ -104,6 +104,11 @@ export function verified(path: string, { bytes, checksum }: Checksummed): Buffer
   return bytes;
 }
 
+/** Copies as much of the WAL into the file as it can without waiting for anyone. */
+export function copyWal(path: string, connection: Connection): void {
+  guard(path, () => connection.pragma('wal_checkpoint(PASSIVE)'));
+}
+
 /** Gives a bounded number of free pages back to the file system, if there are many. Returns whether it did. */
 export function releaseFreePages(connection: Connection): boolean {
   const pages = WAL_BYTES / (connection.pragma('page_size', { simple: true }) as number);

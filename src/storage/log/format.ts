@@ -3,6 +3,12 @@ import type { FileFormat } from '../sqlite.ts';
 /** A part up to this size is kept in its own row, so that a small commit touches few pages. */
 export const INLINE_BYTES = 3000;
 
+/** What a thread needs to open the log. */
+export interface LogFile {
+  readonly path: string;
+  readonly identity: string;
+}
+
 export const LOG_FORMAT: FileFormat = {
   pageSize: 16384,
   exclusive: false,

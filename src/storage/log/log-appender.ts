@@ -19,16 +19,16 @@ interface PartKey {
 
 /** The one connection that writes `log.db`. */
 export class LogAppender {
+  readonly connection: Connection;
   readonly #path: string;
-  readonly #connection: Connection;
   readonly #statements = new Map<string, Prepared>();
   readonly #transact: (writes: readonly LogWrite[]) => boolean[];
   #failure: Report | undefined;
 
   constructor(path: string, identity: string) {
     this.#path = path;
-    this.#connection = openFile(path, LOG_FORMAT, identity).connection;
-    this.#transact = this.#connection.transaction((writes: readonly LogWrite[]) => writes.map((write) => this.#apply(write)));
+    this.connection = openFile(path, LOG_FORMAT, identity).connection;
+    this.#transact = this.connection.transaction((writes: readonly LogWrite[]) => writes.map((write) => this.#apply(write)));
     guard(path, () => {
       const ids = this.#statement('SELECT id FROM uncommitted_chunks').pluck().all() as ChunkId[];
       if (ids.length > 0) this.#transact([{ kind: 'discard', ids }]);
@@ -47,8 +47,13 @@ export class LogAppender {
     return { count: writes.length, failure: this.#failure };
   }
 
+  /** Fails every later write. */
+  fail(error: unknown): void {
+    this.#failure ??= toSqlError(error).report;
+  }
+
   close(): void {
-    this.#connection.close();
+    this.connection.close();
   }
 
   #apply(write: LogWrite): boolean {
@@ -64,7 +69,7 @@ export class LogAppender {
         for (const id of write.ids) if (this.#claim(id)) this.#deleteChunk(id);
         return false;
       case 'trim':
-        return this.#trimCommits(write.position) || this.#trimParts(write.position, write.streams) || releaseFreePages(this.#connection);
+        return this.#trimCommits(write.position) || this.#trimParts(write.position, write.streams) || releaseFreePages(this.connection);
     }
   }
 
@@ -113,7 +118,7 @@ export class LogAppender {
 
   #statement(sql: string): Prepared {
     let statement = this.#statements.get(sql);
-    if (!statement) this.#statements.set(sql, (statement = this.#connection.prepare(sql)));
+    if (!statement) this.#statements.set(sql, (statement = this.connection.prepare(sql)));
     return statement;
   }
 }

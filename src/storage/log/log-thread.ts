@@ -1,22 +1,34 @@
 // The log's own thread. Writes that arrive during one sync go into the next together.
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+import type { LogFile } from './format.ts';
 import { LogAppender } from './log-appender.ts';
 import type { LogWrite } from './log.ts';
+import { WalCopier } from './wal-copier.ts';
+
+/** `null` asks the thread to end. */
+type Message = LogWrite[] | null;
 
 const port = parentPort as MessagePort;
-const { path, identity } = workerData as { path: string; identity: string };
-const appender = new LogAppender(path, identity);
+const file = workerData as LogFile;
+const appender = new LogAppender(file.path, file.identity);
+const copier = new WalCopier(file, appender.connection);
 
-/** Each message is a list of writes; `null` asks the thread to end. */
-port.on('message', (first: LogWrite[] | null) => {
-  const writes: LogWrite[] = [];
-  let message: LogWrite[] | null | undefined = first;
-  for (; message; message = receiveMessageOnPort(port)?.message as LogWrite[] | null | undefined) {
-    for (const write of message) writes.push(write);
-  }
-  if (writes.length > 0) port.postMessage(appender.writeGroup(writes));
-  if (message === null) {
-    appender.close();
-    port.close();
-  }
+const inbox: Message[] = [];
+let wake: (() => void) | undefined;
+port.on('message', (message: Message) => {
+  inbox.push(message);
+  wake?.();
 });
+
+for (let isOpen = true; isOpen; ) {
+  if (inbox.length === 0) await new Promise<void>((resolve) => (wake = resolve));
+  for (let next; (next = receiveMessageOnPort(port)); ) inbox.push(next.message as Message);
+  isOpen = !inbox.includes(null);
+  const writes = inbox.splice(0).flatMap((message) => message ?? []);
+  if (writes.length === 0) continue;
+  port.postMessage(appender.writeGroup(writes));
+  await copier.keepUp().catch((error: unknown) => appender.fail(error));
+}
+await copier.close();
+appender.close();
+port.close();

@@ -16,7 +16,10 @@ abstract class QueuedWriter implements LogWriter {
 
   write(write: LogWrite): Promise<boolean> {
     if (this.#failure) return Promise.reject(this.#failure);
-    if (this.#unsent.push(write) === 1) setImmediate(() => this.#flush());
+    const isFirst = this.#unsent.push(write) === 1;
+    // One turn can read megabytes from a socket, and the log should not sit idle through it.
+    if (write.kind === 'stage') process.nextTick(() => this.#flush());
+    else if (isFirst) setImmediate(() => this.#flush());
     return new Promise((resolve, reject) => this.waiters.push({ resolve, reject }));
   }
 

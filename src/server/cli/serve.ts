@@ -4,6 +4,7 @@ import type { Database } from '../database/index.ts';
 import { SUPERUSER } from '../pgwire/startup.ts';
 import { type Server, startServer } from '../server.ts';
 import { createDemo, feedDemo } from './demo.ts';
+import { keepHeapHeadroom } from './heap.ts';
 import { readInitFile, runInitFile } from './init.ts';
 import type { ServeFlags } from './serve-command.ts';
 
@@ -23,6 +24,7 @@ export async function serve(flags: ServeFlags, version: string): Promise<void> {
   // The handlers stay, because a terminal and a parent such as npm may each deliver the same Ctrl-C.
   for (const signal of SIGNALS) process.on(signal, () => onSignal());
   const server = await startServer({ ...flags, allowOrigins: flags.allowOrigin, prepare });
+  keepHeapHeadroom();
   const stopDemo = flags.demo ? feedDemo(server.database) : undefined;
   console.log(banner(server, flags, version));
 

@@ -3,6 +3,7 @@ import { type Database, type IngestOptions, SqlError, SqlState } from '../databa
 import { HttpError } from './errors.ts';
 import { bodyOf, byMediaType, send, withSession } from './exchange.ts';
 import { badRequest, checkFields, type JsonObject, publicReport } from './json.ts';
+import { releasing } from './release.ts';
 
 const MAX_KEY_LENGTH = 255;
 
@@ -26,7 +27,7 @@ export async function postIngest(database: Database, request: FastifyRequest<Ing
   };
   try {
     const { rows, position, warnings } = await withSession(database, reply, (session) =>
-      session.ingest(request.params.name, bodyOf(request), options),
+      session.ingest(request.params.name, releasing(bodyOf(request)), options),
     );
     send(reply, { status: 200, json: JSON.stringify({ rows, position, warnings: warnings.map(publicReport) }) });
   } catch (error) {

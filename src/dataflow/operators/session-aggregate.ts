@@ -1,4 +1,4 @@
-import type { SessionWindows, WindowAggregate } from '../../sql/plan/plan.ts';
+import type { SessionWindows, Timing, WindowAggregate } from '../../sql/plan/plan.ts';
 import { addIntegers } from '../../sql/types/integer.ts';
 import type { Integer, Row } from '../../sql/types/value.ts';
 import type { Batch } from '../batch/batch.ts';
@@ -65,7 +65,7 @@ class SessionAggregator implements Operator, Receiver, Intake {
 
   advance(watermark: Watermark): void {
     if (!this.#horizon.timing) return;
-    if (this.#firstStagedTime <= closedBy(watermark.time)) this.settle();
+    this.#settleBefore(closedBy(watermark.time), this.#horizon.timing);
     this.#horizon.advance(watermark.time);
     this.#emitter.advance(watermark, () => {
       this.#sessions.fire((session) => this.#emitter.emit(this.#resultOf(session), 1), ({ contents }) => this.#aggregator.free(contents));
@@ -80,6 +80,15 @@ class SessionAggregator implements Operator, Receiver, Intake {
   drain(): Iterable<void> {
     this.settle();
     return this.#emitter.drain(this.#results());
+  }
+
+  /** If a session shows only once, as it closes and expires, the bursts of keys with none due can go on gathering rows. */
+  #settleBefore(closedThrough: Integer, { onlyClosed, allowedLateness }: Timing): void {
+    if (this.#firstStagedTime > closedThrough) return;
+    if (!onlyClosed || allowedLateness > 0 || addIntegers(this.#firstStagedTime, this.#gap) <= closedThrough) return this.settle();
+    for (const key of this.#sessions.keysDue(closedThrough)) {
+      for (const burst of this.#staging.find(key).splice(0)) this.#absorb(key, burst);
+    }
   }
 
   /** Only the newest burst is tried: rows come nearly in order, and bursts that do touch are merged when they settle. */

@@ -1,6 +1,6 @@
 import type { PlanColumn, SessionWindows } from '../../../sql/plan/plan.ts';
 import { addIntegers } from '../../../sql/types/integer.ts';
-import type { Integer, Row } from '../../../sql/types/value.ts';
+import type { Integer, Row, Value } from '../../../sql/types/value.ts';
 import type { OrderedMap } from '../../../storage/state/ordered-map.ts';
 import type { Stored } from '../../../storage/state/stored.ts';
 import type { Batch } from '../../batch/batch.ts';
@@ -16,7 +16,7 @@ export interface Session<Contents> {
 }
 
 /** `timer` is when to look at it next, in terms of `Horizon.closedThrough`. */
-type StoredSession<Contents> = readonly [end: Integer, timer: Integer, contents: Contents];
+type StoredSession<Contents> = [end: Integer, timer: Integer, contents: Contents];
 
 /** How an operator takes the rows that `SessionIndex.admit` lets in. */
 export interface Intake {
@@ -78,7 +78,7 @@ export class SessionIndex<Contents extends Stored> {
   /** The sessions of `key` that overlap or touch [start, end), the latest first. */
   touching(key: Row, start: Integer, end: Integer): Session<Contents>[] {
     const sessions: Session<Contents>[] = [];
-    for (let found = this.#sessions.last({ probe: [...key, end], inclusive: true }); found; ) {
+    for (let found = this.#sessions.last({ probe: addressOf(key, end), inclusive: true }); found; ) {
       const [address, stored] = found;
       if (this.#sessions.compare(key, address) !== 0 || stored[0] < start) break;
       const session = sessionAt(address, stored);
@@ -90,50 +90,76 @@ export class SessionIndex<Contents extends Stored> {
 
   /** Must be called before a stored session's contents are changed in place. */
   willChange({ key, start }: Session<Contents>): void {
-    this.#sessions.modify([...key, start]);
+    this.#sessions.modify(addressOf(key, start));
   }
 
   /** Adds a session, or replaces the one with its start. */
   put({ key, start, end, contents }: Session<Contents>): void {
-    const address = [...key, start];
+    const address = addressOf(key, start);
+    let stored = this.#sessions.modify(address);
+    if (!stored) this.#sessions.set(address, (stored = [end, Infinity, contents]));
+    stored[0] = end;
+    stored[2] = contents;
     const { timing, closedThrough } = this.#horizon;
-    let timer = this.#sessions.get(address)?.[1] ?? Infinity;
-    if (timing) {
-      const due = timing.onlyClosed && end > closedThrough ? end : addIntegers(end, timing.allowedLateness);
-      if (due < timer) this.#timers.set([(timer = due), ...address], null);
-    }
-    this.#sessions.set(address, [end, timer, contents]);
+    if (!timing) return;
+    const due = timing.onlyClosed && end > closedThrough ? end : addIntegers(end, timing.allowedLateness);
+    if (due < stored[1]) this.#setTimer(address, stored, due);
   }
 
   remove({ key, start }: Session<Contents>): void {
-    this.#sessions.delete([...key, start]);
+    this.#sessions.delete(addressOf(key, start));
   }
 
   /** Call once the horizon has moved. Sessions close by their end, then their key; only EMIT ON WINDOW CLOSE hears of that. */
   fire(onClose: (session: Session<Contents>) => void, onExpire: (session: Session<Contents>) => void): void {
     const { timing, closedThrough } = this.#horizon;
     for (let first = this.#timers.first(); timing && first && (first[0][0] as Integer) <= closedThrough; first = this.#timers.first()) {
-      const [time, ...rest] = first[0] as [Integer, ...Row];
+      const time = first[0][0] as Integer;
+      const address = first[0].slice(1);
       this.#timers.delete(first[0]);
-      const found = this.#sessions.first({ probe: rest, inclusive: true });
-      if (!found || this.#sessions.compare(rest, found[0]) !== 0 || found[1][1] !== time) continue;
-      const session = sessionAt(...found);
+      const stored = this.#sessions.modify(address);
+      if (stored?.[1] !== time) continue;
+      const session = sessionAt(address, stored);
       const { end } = session;
       if (timing.onlyClosed && time === end) onClose(session);
       const due = timing.onlyClosed && time < end ? end : addIntegers(end, timing.allowedLateness);
       if (due <= time) {
-        this.#sessions.delete(rest);
+        this.#sessions.delete(address);
         onExpire(session);
       } else {
-        this.#timers.set([due, ...rest], null);
-        this.#sessions.set(rest, [end, due, session.contents]);
+        this.#setTimer(address, stored, due);
       }
     }
+  }
+
+  /** The keys whose sessions `fire` would look at, were the horizon at `closedThrough`. They may repeat. */
+  keysDue(closedThrough: Integer): Row[] {
+    const keys: Row[] = [];
+    for (const [timers] of this.#timers.leaves()) {
+      for (const timer of timers) {
+        if ((timer[0] as Integer) > closedThrough) return keys;
+        keys.push(timer.slice(1, -1));
+      }
+    }
+    return keys;
   }
 
   *all(): Iterable<Session<Contents>> {
     for (const entry of this.#sessions.entries()) yield sessionAt(...entry);
   }
+
+  #setTimer(address: Row, stored: StoredSession<Contents>, time: Integer): void {
+    stored[1] = time;
+    this.#timers.set([time, ...address], null);
+  }
+}
+
+/** A spread would allocate twice, the second time with room for sixteen more. */
+function addressOf(key: Row, time: Integer): Row {
+  const address = new Array<Value>(key.length + 1);
+  for (let i = 0; i < key.length; i++) address[i] = key[i];
+  address[key.length] = time;
+  return address;
 }
 
 function sessionAt<Contents>(address: Row, [end, , contents]: StoredSession<Contents>): Session<Contents> {

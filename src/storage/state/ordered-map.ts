@@ -1,5 +1,5 @@
 import { compareRows } from '../../sql/types/compare.ts';
-import type { Row } from '../../sql/types/value.ts';
+import type { Row, Value } from '../../sql/types/value.ts';
 import type { MapState } from './keyed-state.ts';
 import { type Branch, type KeyOrder, type Leaf, OrderedReader, type Page, type PageId, ROOT } from './ordered-reader.ts';
 import { OrderedSnapshot } from './ordered-snapshot.ts';
@@ -20,6 +20,7 @@ export class OrderedMap<V extends Stored> extends OrderedReader<V> implements Ma
   readonly #snapshots = new Set<OrderedSnapshot<V>>();
   /** The way down to the leaf last looked for: each branch, and the child taken. */
   readonly #trail: number[] = [];
+  readonly #pageKey: Value[] = [null];
 
   constructor(pages: MapState<Page<V> | Header>, compare: KeyOrder = compareRows) {
     super(compare);
@@ -31,7 +32,7 @@ export class OrderedMap<V extends Stored> extends OrderedReader<V> implements Ma
   }
 
   page(id: PageId): Page<V> | undefined {
-    return this.#pages.get([id]) as Page<V> | undefined;
+    return this.#pages.get(this.#keyOf(id)) as Page<V> | undefined;
   }
 
   /** The map as it is now, at the cost of keeping each page that changes until it is released. */
@@ -74,6 +75,12 @@ export class OrderedMap<V extends Stored> extends OrderedReader<V> implements Ma
     const id = this.#descend(undefined);
     const count = this.rank(this.page(id)?.[1] ?? [], probe, true);
     return count > 0 ? this.#removeRun(id, 0, count) : undefined;
+  }
+
+  /** Good until the next call. V8 would convert each new `[id]`, slowly, to the kind of array that other keys are. */
+  #keyOf(id: PageId): Row {
+    this.#pageKey[0] = id;
+    return this.#pageKey;
   }
 
   /** Finds the leaf for a key, or the first leaf. */
@@ -146,7 +153,7 @@ export class OrderedMap<V extends Stored> extends OrderedReader<V> implements Ma
 
   #writable(id: PageId): Page<V> {
     this.#preserve(id);
-    return this.#pages.modify([id]) as Page<V>;
+    return this.#pages.modify(this.#keyOf(id)) as Page<V>;
   }
 
   #preserve(id: PageId): void {

@@ -24,6 +24,6 @@ export function heapBytes(value: Stored): number {
   if (value === null || typeof value === 'boolean') return 8;
   if (!Array.isArray(value)) return 72;
   let bytes = 56;
-  for (const item of value as readonly Stored[]) bytes += heapBytes(item);
+  for (let i = 0; i < value.length; i++) bytes += heapBytes(value[i] as Stored);
   return bytes;
 }

@@ -58,7 +58,8 @@ export function createColumnBuilder({ name, modifier = -1 }: DataType, context: 
 }
 
 const NO_NUMBERS = new Float64Array(0);
-const NO_NULLS = new Uint8Array(0);
+/** Nulls are in a Buffer, whose `includes` is many times faster than a Uint8Array's. */
+const NO_NULLS = Buffer.alloc(0);
 
 abstract class NumberBuilder {
   protected numbers = NO_NUMBERS;
@@ -80,7 +81,7 @@ abstract class NumberBuilder {
 
   grow(capacity: number): void {
     const numbers = new Float64Array(capacity);
-    const nulls = new Uint8Array(capacity);
+    const nulls = Buffer.alloc(capacity);
     numbers.set(this.numbers);
     nulls.set(this.#nulls);
     this.numbers = numbers;

@@ -6,7 +6,6 @@ import { DECLINED, type Stops, viewOf, type Window } from './window.ts';
 const NO_BYTES = Buffer.alloc(0);
 const NO_VIEW = viewOf(NO_BYTES);
 const NO_OFFSETS = new Uint32Array(1);
-const NO_NULLS = new Uint8Array(0);
 
 /** Subtracting sets the top bit of an ASCII byte that is below a space, or that the XOR made zero. Only the first mark is sure. */
 const markStops = (word: number, first: number, second: number): number =>
@@ -22,7 +21,7 @@ export class TextBuilder implements ColumnBuilder {
   #bytes = NO_BYTES;
   #view = NO_VIEW;
   #offsets = NO_OFFSETS;
-  #nulls = NO_NULLS;
+  #nulls = NO_BYTES;
   /** The size of the last batch's text, which the next is likely to reach too. */
   #expectedBytes = 0;
 
@@ -70,7 +69,7 @@ export class TextBuilder implements ColumnBuilder {
 
   grow(capacity: number): void {
     const offsets = new Uint32Array(capacity + 1);
-    const nulls = new Uint8Array(capacity);
+    const nulls = Buffer.alloc(capacity);
     offsets.set(this.#offsets);
     nulls.set(this.#nulls);
     this.#offsets = offsets;
@@ -88,7 +87,7 @@ export class TextBuilder implements ColumnBuilder {
     this.#bytes = NO_BYTES;
     this.#view = NO_VIEW;
     this.#offsets = NO_OFFSETS;
-    this.#nulls = NO_NULLS;
+    this.#nulls = NO_BYTES;
     return column;
   }
 

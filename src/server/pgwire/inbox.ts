@@ -84,15 +84,16 @@ export class Inbox {
 
   #take(length: number): Buffer {
     if (this.#closed) throw connectionLost();
-    let first = this.#chunks[0];
-    if (first === undefined || first.length < length) {
-      first = Buffer.concat(this.#chunks, this.#size);
-      this.#chunks = [first];
-    }
-    if (first.length === length) this.#chunks.shift();
-    else this.#chunks[0] = first.subarray(length);
+    const chunks = this.#chunks;
+    // Only a message that spans chunks is copied, and nothing that follows it.
+    const taken = chunks.length > 0 && chunks[0].length >= length ? chunks[0].subarray(0, length) : Buffer.concat(chunks, length);
+    let used = 0;
+    let rest = length;
+    while (used < chunks.length && chunks[used].length <= rest) rest -= chunks[used++].length;
+    if (rest > 0) chunks[used] = chunks[used].subarray(rest);
+    if (used > 0) chunks.splice(0, used);
     this.#size -= length;
     if (this.#size < READ_AHEAD_BYTES && this.#socket.isPaused()) this.#socket.resume();
-    return first.subarray(0, length);
+    return taken;
   }
 }

@@ -22,6 +22,6 @@ export function detachRow(row: Row): Value[] {
 export function heapBytes(value: Stored): number {
   if (!Array.isArray(value)) return bytesOf(value as Value);
   let bytes = 56;
-  for (const item of value as readonly Stored[]) bytes += heapBytes(item);
+  for (let i = 0; i < value.length; i++) bytes += heapBytes(value[i] as Stored);
   return bytes;
 }

@@ -35,8 +35,11 @@ function concatenate(a: Nullable, b: Nullable): Nullable {
   const [outer, inner] = b.lengths.length > a.lengths.length ? [b, a] : [a, b];
   const isPart = inner.lengths.length < outer.lengths.length;
   const partBounds = (array: SqlArray): string => formatBounds(array).replace(/^.*?]/, '');
-  if (partBounds(outer) !== (isPart ? formatBounds(inner) : partBounds(inner))) throw subscriptError('cannot concatenate incompatible arrays');
-  return shaped([...a.items, ...b.items], outer.lengths.with(0, outer.lengths[0] + (isPart ? 1 : inner.lengths[0])), outer.lowerBounds);
+  if (partBounds(outer) !== (isPart ? formatBounds(inner) : partBounds(inner))) {
+    throw subscriptError('cannot concatenate incompatible arrays');
+  }
+  return shaped([...a.items, ...b.items], outer.lengths.with(0, outer.lengths[0] + (isPart ? 1 : inner.lengths[0])),
+    outer.lowerBounds);
 }
 
 function flat(array: SqlArray, action: string): readonly Value[] {
@@ -65,7 +68,8 @@ function remove(array: Nullable, unwanted: Value): Nullable {
 }
 
 function replace(array: Nullable, from: Value, to: Value): Nullable {
-  return array && new SqlArray(array.items.map((item) => (compareValues(item, from) === 0 ? to : item)), array.lengths, array.lowerBounds);
+  return array && new SqlArray(array.items.map((item) =>
+    (compareValues(item, from) === 0 ? to : item)), array.lengths, array.lowerBounds);
 }
 
 /** Tests membership. It sorts when there are many lookups to make, so that two long arrays do not cost their product. */
@@ -86,13 +90,16 @@ function memberOf({ items }: SqlArray, lookups: number): (value: Value) => boole
 
 const contains = (whole: SqlArray, { items }: SqlArray): boolean => items.every(memberOf(whole, items.length));
 
+function dimensionValues(list: Nullable): readonly number[] {
+  if (list === null) throw new SqlError(SqlState.NullValueNotAllowed, 'dimension array or low bound array cannot be null');
+  if (list.lengths.length > 1) throw subscriptError('wrong number of array subscripts');
+  if (list.items.includes(null)) throw new SqlError(SqlState.NullValueNotAllowed, 'dimension values cannot be null');
+  return list.items as readonly number[];
+}
+
 function fill(value: Value, lengths: Nullable, lowerBounds?: Nullable): SqlArray {
-  const [sizes, lowers = sizes.map(() => 1)] = (lowerBounds === undefined ? [lengths] : [lengths, lowerBounds]).map((list) => {
-    if (list === null) throw new SqlError(SqlState.NullValueNotAllowed, 'dimension array or low bound array cannot be null');
-    if (list.lengths.length > 1) throw subscriptError('wrong number of array subscripts');
-    if (list.items.includes(null)) throw new SqlError(SqlState.NullValueNotAllowed, 'dimension values cannot be null');
-    return list.items as readonly number[];
-  });
+  const sizes = dimensionValues(lengths);
+  const lowers = lowerBounds === undefined ? sizes.map(() => 1) : dimensionValues(lowerBounds);
   if (lowers.length !== sizes.length) throw subscriptError('wrong number of array subscripts');
   return new SqlArray(new Array<Value>(checkShape(sizes, lowers)).fill(value), sizes, lowers);
 }
@@ -148,7 +155,8 @@ export const arrayFunctions: readonly Overload<ScalarFunction>[] = [
   ...generic('array_ndims', ['anyarray'], 'int4', ({ lengths }: SqlArray) => lengths.length || null, TOTAL),
   ...generic('array_dims', ['anyarray'], 'text', (array: SqlArray) => formatBounds(array) || null, TOTAL),
   ...generic('array_length', ['anyarray', 'int4'], 'int4', ({ lengths }: SqlArray, n: number) => lengths[n - 1] ?? null, TOTAL),
-  ...generic('array_lower', ['anyarray', 'int4'], 'int4', ({ lowerBounds }: SqlArray, n: number) => lowerBounds[n - 1] ?? null, TOTAL),
+  ...generic('array_lower', ['anyarray', 'int4'], 'int4', ({ lowerBounds }: SqlArray, n: number) =>
+    lowerBounds[n - 1] ?? null, TOTAL),
   ...generic('array_upper', ['anyarray', 'int4'], 'int4', ({ lengths, lowerBounds }: SqlArray, n: number) =>
     (n >= 1 && n <= lengths.length ? lowerBounds[n - 1] + lengths[n - 1] - 1 : null), TOTAL),
   ...generic('array_position', [LIST, ITEM], 'int4', position, SEARCHES),

@@ -21,7 +21,8 @@ export function sliceOf({ items, lengths, lowerBounds }: SqlArray, ...bounds: nu
   const kept = lengths.map((length, dimension) => {
     const start = Math.max((bounds[2 * dimension] ?? -Infinity) - lowerBounds[dimension], 0);
     const end = Math.min((bounds[2 * dimension + 1] ?? Infinity) - lowerBounds[dimension] + 1, length);
-    offsets = offsets.flatMap((offset) => Array.from({ length: Math.max(end - start, 0) }, (_, index) => offset * length + start + index));
+    offsets = offsets.flatMap((offset) =>
+      Array.from({ length: Math.max(end - start, 0) }, (_, index) => offset * length + start + index));
     return end - start;
   });
   return new SqlArray(offsets.map((offset) => items[offset]), kept);

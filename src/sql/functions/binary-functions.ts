@@ -98,7 +98,8 @@ export const binaryFunctions: readonly ScalarFunction[] = [
   scalar('position', ['bytea', 'bytea'], 'int4', (bytes: string, sought: string) => bytes.indexOf(sought) + 1, TOTAL),
   scalar('ltrim', ['bytea', 'bytea'], 'bytea', trimStart, TOTAL),
   scalar('rtrim', ['bytea', 'bytea'], 'bytea', trimEnd, TOTAL),
-  scalar('btrim', ['bytea', 'bytea'], 'bytea', (bytes: string, unwanted: string) => trimEnd(trimStart(bytes, unwanted), unwanted), TOTAL),
+  scalar('btrim', ['bytea', 'bytea'], 'bytea', (bytes: string, unwanted: string) =>
+    trimEnd(trimStart(bytes, unwanted), unwanted), TOTAL),
   scalar('get_byte', ['bytea', 'int4'], 'int4', getByte),
   scalar('set_byte', ['bytea', 'int4', 'int4'], 'bytea', setByte),
   scalar('get_bit', ['bytea', 'int8'], 'int4', getBit),

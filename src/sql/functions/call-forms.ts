@@ -21,7 +21,8 @@ export function withNamedArguments(fn: ScalarFunction, names: readonly (string |
     id: madeId('named', fn.id, names),
     parameters: places.map((place) => parameters[place]),
     evaluate: (...args: Value[]) => (fn.evaluate as Untyped)(
-      ...args.slice(0, skipped), ...sources.map((source, place) => (source < 0 ? defaults[place - required] : args[skipped + source])),
+      ...args.slice(0, skipped), ...sources.map((source, place) =>
+        (source < 0 ? defaults[place - required] : args[skipped + source])),
     ),
   };
 }

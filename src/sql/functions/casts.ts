@@ -8,7 +8,7 @@ import { checkInt2, checkInt4, checkInt8, integerOfFloat, outOfRange } from '../
 import { formatJson, kindOfNode } from '../types/json-nodes.ts';
 import { parseJson } from '../types/json-scanner.ts';
 import { parseDecimal } from '../types/numeric-type.ts';
-import { toPadded } from '../types/text-types.ts';
+import { toPadded, withPadding } from '../types/text-types.ts';
 import { toInstant, toLocal, zoneNamed } from '../types/time-zone.ts';
 import { checkTimestamp, dayOf, isInfinite, timeOf } from '../types/timestamp.ts';
 import type { EvalContext, TypeName } from '../types/type.ts';
@@ -93,7 +93,8 @@ function output(type: TypeName): ScalarFunction {
     : scalar('output', [type], 'text', (value: Value) => definition.format(value, CLOCKLESS_UTC), printingTraits(type));
 }
 
-export const OUTPUT_FUNCTIONS = Object.fromEntries(TYPE_NAMES.map((type) => [type, output(type)])) as Record<TypeName, ScalarFunction>;
+export const OUTPUT_FUNCTIONS = Object.fromEntries(TYPE_NAMES.map((type) => [type, output(type)])) as Record<TypeName,
+  ScalarFunction>;
 
 function defineTextCasts(type: TypeName, text: TypeName): void {
   const definition = definitionOf({ name: type });
@@ -186,7 +187,7 @@ for (const type of TYPE_NAMES.filter((name) => name !== 'bpchar' && name !== 'un
   const [read, print] = [conversion('text', type), conversion(type, 'text')];
   if (TEXTS.includes(type)) define('bpchar', type, 'implicit', ({ text }: PaddedText) => text, TOTAL);
   else {
-    derive('bpchar', type, findCast('text', type) as Cast, ({ text }: PaddedText, context) => read(text, context));
+    derive('bpchar', type, findCast('text', type) as Cast, (text: PaddedText, context) => read(withPadding(text), context));
     derive(type, 'bpchar', findCast(type, 'text') as Cast, (value: Value, context) => toPadded(print(value, context) as string));
   }
 }
@@ -194,7 +195,8 @@ for (const type of TYPE_NAMES.filter((name) => name !== 'bpchar' && name !== 'un
 for (const from of ELEMENT_NAMES) {
   for (const to of ELEMENT_NAMES) {
     const [basis, convert] = [findCast(from, to), conversion(from, to)];
-    if (basis?.convert) derive(`${from}[]`, `${to}[]`, basis, (array: SqlArray, context) => array.map((item) => convert(item, context)));
+    if (basis?.convert) derive(`${from}[]`, `${to}[]`, basis, (array: SqlArray, context) =>
+      array.map((item) => convert(item, context)));
     else if (basis) define(`${from}[]`, `${to}[]`, basis.context);
   }
 }

@@ -33,7 +33,8 @@ export function arrayOfRows(element: TypeName): AggregateFunction {
 /** Each value but the first follows its own row's delimiter. */
 const stringAgg = collection((rows) => {
   const kept = rows.filter(([value]) => value !== null) as (readonly (string | null)[])[];
-  return kept.length === 0 ? null : joinTexts(kept, '', ([value, delimiter], index) => `${index > 0 ? (delimiter ?? '') : ''}${value}`);
+  return kept.length === 0 ? null : joinTexts(kept, '', ([value, delimiter], index) =>
+    `${index > 0 ? (delimiter ?? '') : ''}${value}`);
 });
 
 export const collections: readonly Overload<AggregateFunction>[] = [

@@ -25,6 +25,8 @@ export function comparisonType(left: TypeName, right: TypeName): TypeName | unde
   if ([left, right].includes('time') && [left, right].includes('interval')) return 'interval';
   const common = commonType([left, right]);
   if (common !== undefined && !isComparable({ name: common })) return undefined;
-  if (common === 'varchar' || common === 'bpchar') return [left, right].includes('bpchar') && ![left, right].includes('text') ? 'bpchar' : 'text';
+  if (common === 'varchar' || common === 'bpchar') {
+    return [left, right].includes('bpchar') && ![left, right].includes('text') ? 'bpchar' : 'text';
+  }
   return common === 'float4' && [left, right].some((type) => type !== 'float4' && type !== 'unknown') ? 'float8' : common;
 }

@@ -117,7 +117,8 @@ export const datetimeFunctions: readonly ScalarFunction[] = [
   scalar('make_date', ['int4', 'int4', 'int4'], 'date', makeDate, { parameterNames: ['year', 'month', 'day'] }),
   scalar('make_time', ['int4', 'int4', 'float8'], 'time', makeTime, { parameterNames: ['hour', 'min', 'sec'] }),
   scalar('overlaps', ['time', 'time', 'time', 'time'], 'bool', overlaps, { acceptsNull: true, ...TOTAL }),
-  scalar('make_timestamp', FIELD_TYPES, 'timestamp', makeTimestamp, { parameterNames: ['year', 'month', 'mday', 'hour', 'min', 'sec'] }),
+  scalar('make_timestamp', FIELD_TYPES, 'timestamp', makeTimestamp,
+    { parameterNames: ['year', 'month', 'mday', 'hour', 'min', 'sec'] }),
   scalar('make_timestamptz', FIELD_TYPES, 'timestamptz', ({ timeZone }: EvalContext, ...fields: TimestampFields) =>
     checkTimestamp(toInstant(makeTimestamp(...fields), zoneNamed(timeZone))), ZONED),
   scalar('make_timestamptz', [...FIELD_TYPES, 'text'], 'timestamptz', (...[y, m, d, h, min, s, zone]: [...TimestampFields, string]) =>

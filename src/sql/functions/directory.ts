@@ -31,7 +31,9 @@ export class Directory<Instance extends Named> {
   private readonly makers: ReadonlyMap<string, Maker<Instance>>;
   private readonly rebuilt = cachedByText((id) => this.rebuild(id));
 
-  constructor(overloads: readonly Overload<Instance>[], nameless: readonly Instance[] = [], makers: Record<string, Maker<Instance>> = {}) {
+  constructor(
+    overloads: readonly Overload<Instance>[], nameless: readonly Instance[] = [], makers: Record<string, Maker<Instance>> = {},
+  ) {
     for (const overload of overloads) this.byName.set(overload.name, [...this.named(overload.name), overload]);
     for (const overload of [...overloads, ...nameless]) if (!('build' in overload)) this.concrete.set(overload.id, overload);
     this.makers = new Map(Object.entries(makers));

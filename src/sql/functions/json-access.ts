@@ -24,7 +24,8 @@ export const JSON_FORM: JsonForm<string> = {
   type: 'json',
   kind: kindOfJson,
   members: membersOfJson,
-  field: (text, key) => (kindOfJson(text) === 'object' ? (membersOfJson(text).findLast(([name]) => name === key)?.[1] ?? null) : null),
+  field: (text, key) => (kindOfJson(text) === 'object'
+    ? (membersOfJson(text).findLast(([name]) => name === key)?.[1] ?? null) : null),
   element: (text, index) => (kindOfJson(text) === 'array' ? (membersOfJson(text).at(index)?.[1] ?? null) : null),
   text(text: string): string | null {
     const kind = kindOfJson(text);
@@ -35,14 +36,17 @@ export const JSON_FORM: JsonForm<string> = {
 export const JSONB_FORM: JsonForm<Jsonb> = {
   type: 'jsonb',
   kind: ({ root }) => kindOfNode(root),
-  members: ({ root }) => (root as JsonArray).items.map((item, index) => [root instanceof JsonObject ? root.keys[index] : '', new Jsonb(item)]),
+  members: ({ root }) => (root as JsonArray).items.map((item, index) =>
+    [root instanceof JsonObject ? root.keys[index] : '', new Jsonb(item)]),
   field: ({ root }, key) => toJsonb(fieldOf(root, key)),
   // As in PostgreSQL, a scalar passes for an array of itself here.
   element: ({ root }, index) => toJsonb((root instanceof JsonArray ? root.items : root instanceof Composite ? [] : [root]).at(index)),
   text: ({ root }) => (root === null || typeof root === 'string' ? root : formatJson(root)),
 };
 
-export function membersOf<Json extends string | Jsonb>(form: JsonForm<Json>, value: Json, kind: JsonKind, action: string): [string, Json][] {
+export function membersOf<Json extends string | Jsonb>(
+  form: JsonForm<Json>, value: Json, kind: JsonKind, action: string,
+): [string, Json][] {
   const found = form.kind(value);
   if (found === kind) return form.members(value);
   throw invalidParameter(`cannot ${action} ${found === 'object' || found === 'array' ? `an ${found}` : 'a scalar'}`);
@@ -64,7 +68,8 @@ function accessors<Json extends string | Jsonb>(form: JsonForm<Json>): ScalarFun
     scalar('#>', [type, 'text[]'], type, (value: Json, { items }: SqlArray) => follow(value, items as Path), traits),
     scalar('#>>', [type, 'text[]'], 'text', (value: Json, { items }: SqlArray) => text(follow(value, items as Path)), traits),
     scalar(`${type}_extract_path`, [type, 'text'], type, (value: Json, ...path: string[]) => follow(value, path), { variadic: true }),
-    scalar(`${type}_extract_path_text`, [type, 'text'], 'text', (value: Json, ...path: string[]) => text(follow(value, path)), { variadic: true }),
+    scalar(`${type}_extract_path_text`, [type, 'text'], 'text', (value: Json, ...path: string[]) =>
+      text(follow(value, path)), { variadic: true }),
     scalar(`${type}_typeof`, [type], 'text', (value: Json) => form.kind(value), TOTAL),
     scalar(`${type}_array_length`, [type], 'int4', (value: Json) => membersOf(form, value, 'array', 'get array length of').length),
   ];

@@ -27,7 +27,9 @@ function checked(text: string, types: Types): string {
 }
 
 function buildArray(type: JsonType, values: Row, types: Types, context: EvalContext, lineBreak: string = ''): Value {
-  if (type === 'jsonb') return new Jsonb(new JsonArray(values.map((value, index) => toJsonNode(value, types[index % types.length], context))));
+  if (type === 'jsonb') {
+    return new Jsonb(new JsonArray(values.map((value, index) => toJsonNode(value, types[index % types.length], context))));
+  }
   const print = (value: Value, index: number): string =>
     (index > 0 && value !== null ? lineBreak : '') + toJsonText(value, types[index % types.length], context);
   return checked(`[${joinTexts(values, ', ', print)}]`, types);
@@ -38,12 +40,14 @@ function buildObject(type: JsonType, values: Row, types: Types, context: EvalCon
   if (values.length % 2 === 1) throw invalidParameter('argument list must have even number of elements');
   const keys = values.filter((_, index) => index % 2 === 0).map((key, index) => {
     if (key !== null) return toJsonKey(key, types[(2 * index) % types.length], context);
-    throw new SqlError(type === 'json' ? SqlState.NullValueNotAllowed : SqlState.InvalidParameterValue, 'null value not allowed for object key');
+    throw new SqlError(type === 'json'
+      ? SqlState.NullValueNotAllowed : SqlState.InvalidParameterValue, 'null value not allowed for object key');
   });
   const convert = <Part>(to: (value: Value, type: TypeName, context: EvalContext) => Part, index: number): Part =>
     to(values[2 * index + 1], types[(2 * index + 1) % types.length], context);
   if (type === 'jsonb') return new Jsonb(jsonObjectOf(keys, keys.map((_, index) => convert(toJsonNode, index))));
-  return checked(`{${margin}${joinTexts(keys, ', ', (key, index) => `${JSON.stringify(key)} : ${convert(toJsonText, index)}`)}${margin}}`, types);
+  return checked(`{${margin}${joinTexts(keys, ', ', (key, index) => `${JSON.stringify(key)} : ${convert(toJsonText,
+    index)}`)}${margin}}`, types);
 }
 
 function objectOfTexts(type: JsonType, first: SqlArray, second?: SqlArray): Value {
@@ -62,7 +66,8 @@ function objectOfTexts(type: JsonType, first: SqlArray, second?: SqlArray): Valu
 function variadic(name: string, type: JsonType, build: typeof buildArray): Overload<ScalarFunction>[] {
   const instance: Template<ScalarFunction>['build'] = (_, types) =>
     ({ returns: type, acceptsNull: true, ...printing(types, (context, ...values: Value[]) => build(type, values, types, context)) });
-  return [scalar(name, [], type, () => build(type, [], [], CLOCKLESS_UTC)), { ...template(name, ['anytype'], instance), variadic: true }];
+  return [scalar(name, [], type, () =>
+    build(type, [], [], CLOCKLESS_UTC)), { ...template(name, ['anytype'], instance), variadic: true }];
 }
 
 const toJson: Template<ScalarFunction>['build'] = (_, [type]) => ({
@@ -93,7 +98,8 @@ export const jsonAggregates: readonly Overload<AggregateFunction>[] = (['json', 
   template<AggregateFunction>(`${type}_agg`, ['anyelement'], (element) => ({
     returns: type,
     method: collection((rows, context) =>
-      buildArray(type, rows.map(([value]) => value), [element], context, element === 'record' || elementNameOf(element) ? '\n ' : '')),
+      buildArray(type, rows.map(([value]) =>
+        value), [element], context, element === 'record' || elementNameOf(element) ? '\n ' : '')),
   })),
   template<AggregateFunction>(`${type}_object_agg`, ['anytype', 'anytype'], (_, types) => ({
     returns: type,

@@ -33,7 +33,9 @@ function hasKey({ root }: Jsonb, key: string): boolean {
 const keysIn = ({ items }: SqlArray): string[] => items.filter((item) => typeof item === 'string');
 
 function concatenate({ root: a }: Jsonb, { root: b }: Jsonb): Jsonb {
-  if (a instanceof JsonObject && b instanceof JsonObject) return new Jsonb(jsonObjectOf([...a.keys, ...b.keys], [...a.items, ...b.items]));
+  if (a instanceof JsonObject && b instanceof JsonObject) {
+    return new Jsonb(jsonObjectOf([...a.keys, ...b.keys], [...a.items, ...b.items]));
+  }
   return new Jsonb(new JsonArray([a, b].flatMap((node) => (node instanceof JsonArray ? node.items : [node]))));
 }
 
@@ -56,7 +58,8 @@ function deleteAt(value: Jsonb, index: number): Jsonb {
 
 function stripNulls(node: JsonNode): JsonNode {
   if (node instanceof JsonArray) return new JsonArray(node.items.map(stripNulls));
-  return node instanceof JsonObject ? keepFields(new JsonObject(node.keys, node.items.map(stripNulls)), (_, item) => item !== null) : node;
+  return node instanceof JsonObject ? keepFields(new JsonObject(node.keys, node.items.map(stripNulls)), (_, item) =>
+    item !== null) : node;
 }
 
 function flatTexts({ items, lengths }: SqlArray): Path {
@@ -75,10 +78,13 @@ function insert(value: Jsonb, path: SqlArray, { root }: Jsonb, isAfter: boolean 
 }
 
 function setLax(
-  value: Jsonb | null, path: SqlArray | null, item: Jsonb | null, creates: boolean | null = true, treatment: string | null = 'use_json_null',
+  value: Jsonb | null, path: SqlArray | null, item: Jsonb | null, creates: boolean | null = true,
+    treatment: string | null = 'use_json_null',
 ): Jsonb | null {
   if (value === null || path === null || creates === null) return null;
-  if (treatment !== null && (item !== null || treatment === 'use_json_null')) return set(value, path, item ?? new Jsonb(null), creates);
+  if (treatment !== null && (item !== null || treatment === 'use_json_null')) {
+    return set(value, path, item ?? new Jsonb(null), creates);
+  }
   if (treatment === 'delete_key') return deletePath(value, path);
   if (treatment === 'return_target') return value;
   if (treatment === 'raise_exception') throw new SqlError(SqlState.NullValueNotAllowed, 'JSON value must not be null');
@@ -98,7 +104,8 @@ export const jsonbFunctions: readonly ScalarFunction[] = [
     keysIn(keys).every((key) => hasKey(value, key)), TOTAL)),
   scalar('||', ['jsonb', 'jsonb'], 'jsonb', concatenate),
   scalar('-', ['jsonb', 'text'], 'jsonb', (value: Jsonb, key: string) => deleteKeys(value, [key])),
-  scalar('-', ['jsonb', 'text[]'], 'jsonb', (value: Jsonb, keys: SqlArray) => deleteKeys(value, flatTexts(keys).filter((key) => key !== null))),
+  scalar('-', ['jsonb', 'text[]'], 'jsonb', (value: Jsonb, keys: SqlArray) =>
+    deleteKeys(value, flatTexts(keys).filter((key) => key !== null))),
   scalar('-', ['jsonb', 'int4'], 'jsonb', deleteAt),
   scalar('#-', ['jsonb', 'text[]'], 'jsonb', deletePath),
   ...withOptional('jsonb_set', EDIT, 3, 'jsonb', set, { parameterNames: [...EDIT_NAMES, 'create_if_missing'], defaults: [true] }),

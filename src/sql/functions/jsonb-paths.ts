@@ -29,7 +29,9 @@ export type Edit =
 
 function editObject(object: JsonObject, key: string, edit: Edit): JsonNode {
   const index = indexOfKey(object, key);
-  if (edit.kind === 'delete') return index < 0 ? object : new JsonObject(object.keys.toSpliced(index, 1), object.items.toSpliced(index, 1));
+  if (edit.kind === 'delete') {
+    return index < 0 ? object : new JsonObject(object.keys.toSpliced(index, 1), object.items.toSpliced(index, 1));
+  }
   if (index < 0) return edit.kind === 'replace' ? object : jsonObjectOf([...object.keys, key], [...object.items, edit.value]);
   if (edit.kind === 'replace' || edit.kind === 'set') return new JsonObject(object.keys, object.items.with(index, edit.value));
   throw new SqlError(SqlState.InvalidParameterValue, 'cannot replace existing key', {

@@ -34,7 +34,8 @@ function floor(value: Decimal): Decimal {
 }
 
 function numericMethod(name: string, node: JsonNode): Decimal {
-  if (name === 'double' && typeof node === 'string' && /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(node) && Number.isFinite(Number(node))) {
+  if (name === 'double' && typeof node === 'string' && /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(node)
+    && Number.isFinite(Number(node))) {
     return floatToDecimal(Number(node), 15);
   }
   if (!(node instanceof Decimal) || (name === 'double' && !Number.isFinite(decimalToFloat(node)))) {
@@ -61,7 +62,8 @@ export function isDataError(error: unknown): boolean {
   return error instanceof SqlError && error.code.startsWith('22') && error.code !== SqlState.InvalidRegularExpression;
 }
 
-const followsDescent = (path: PathExpression): boolean => path.kind === 'access' && (path.accessor.kind === 'descendants' || followsDescent(path.target));
+const followsDescent = (path: PathExpression): boolean =>
+  path.kind === 'access' && (path.accessor.kind === 'descendants' || followsDescent(path.target));
 
 class Evaluation {
   private readonly root: JsonNode;
@@ -89,12 +91,14 @@ class Evaluation {
     } else if (path.kind === 'sign') {
       for (const node of this.operands(path.operand, place)) {
         if (node instanceof Decimal) yield path.operator === '-' ? negateDecimal(node) : node;
-        else throw new SqlError(SqlState.SqlJsonNumberNotFound, `operand of unary jsonpath operator ${path.operator} is not a numeric value`);
+        else throw new SqlError(SqlState.SqlJsonNumberNotFound,
+          `operand of unary jsonpath operator ${path.operator} is not a numeric value`);
       }
     } else if (path.kind === 'arithmetic') {
       const [left, right] = [path.left, path.right].map((operand) => this.operands(operand, place)).map(([node, more]) => {
         if (node instanceof Decimal && more === undefined) return node;
-        throw new SqlError(SqlState.SingletonSqlJsonItemRequired, `operand of jsonpath operator ${path.operator} is not a single numeric value`);
+        throw new SqlError(SqlState.SingletonSqlJsonItemRequired,
+          `operand of jsonpath operator ${path.operator} is not a single numeric value`);
       });
       yield ARITHMETIC[path.operator](left, right);
     } else if (path.kind === 'variable') {
@@ -102,7 +106,8 @@ class Evaluation {
       if (value === undefined) throw new SqlError(SqlState.UndefinedObject, `could not find jsonpath variable "${path.name}"`);
       yield value;
     } else if (path.kind === 'literal') yield path.node;
-    else yield path.kind === 'root' ? this.root : path.kind === 'current' ? place.current : wholeDecimal(place.last);
+    else if (path.kind === 'root') yield this.root;
+    else yield path.kind === 'current' ? place.current : wholeDecimal(place.last);
   }
 
   private unwrapped(node: JsonNode): readonly JsonNode[] {
@@ -122,13 +127,15 @@ class Evaluation {
       if (isLenient) return [];
       throw new SqlError(code, message);
     };
-    const notArray = (what: string): JsonNode[] => missing(SqlState.SqlJsonArrayNotFound, `jsonpath ${what} can only be applied to an array`);
+    const notArray = (what: string): JsonNode[] =>
+      missing(SqlState.SqlJsonArrayNotFound, `jsonpath ${what} can only be applied to an array`);
     const elements = node instanceof JsonArray ? node.items : this.isStrict ? undefined : [node];
     switch (accessor.kind) {
       case 'member':
         return this.unwrapped(node).flatMap((item) => {
           const field = fieldOf(item, accessor.key);
-          return field === undefined ? missing(SqlState.SqlJsonMemberNotFound, `JSON object does not contain key "${accessor.key}"`) : [field];
+          return field === undefined
+            ? missing(SqlState.SqlJsonMemberNotFound, `JSON object does not contain key "${accessor.key}"`) : [field];
         });
       case 'members':
         return this.unwrapped(node).flatMap((item) => (item instanceof JsonObject
@@ -149,7 +156,8 @@ class Evaluation {
   }
 
   private *subscripted(
-    { ranges }: Accessor & { kind: 'subscripts' }, elements: readonly JsonNode[], place: Place, missing: (code: string, message: string) => unknown,
+    { ranges }: Accessor & { kind: 'subscripts' }, elements: readonly JsonNode[], place: Place,
+      missing: (code: string, message: string) => unknown,
   ): Generator<JsonNode> {
     const last = elements.length - 1;
     const indexAt = (bound: PathExpression): number => {

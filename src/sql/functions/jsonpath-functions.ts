@@ -15,7 +15,8 @@ const NAMED: Traits = { parameterNames: ['target', 'path', 'vars', 'silent'], de
 const parsed = cachedByText(parseJsonPath);
 
 /** NULL after an error in the data, if the query is silent. */
-function run<Result>([target, path, variables = NO_VARIABLES, isSilent]: Query, use: (items: Generator<JsonNode>) => Result): Result | null {
+function run<Result>([target, path, variables = NO_VARIABLES, isSilent]: Query, use: (items: Generator<JsonNode>) =>
+  Result): Result | null {
   if (!(variables.root instanceof JsonObject)) throw invalidParameter('"vars" argument is not an object');
   try {
     return use(evaluatePath(parsed(path), target.root, variables.root));
@@ -48,7 +49,8 @@ export const jsonpathFunctions: readonly ScalarFunction[] = [
   scalar('@@', ['jsonb', 'jsonpath'], 'bool', (target: Jsonb, path: string) => match(target, path, NO_VARIABLES, true)),
   ...withOptional('jsonb_path_exists', PARAMETERS, 2, 'bool', exists, NAMED),
   ...withOptional('jsonb_path_match', PARAMETERS, 2, 'bool', match, NAMED),
-  ...withOptional('jsonb_path_query_array', PARAMETERS, 2, 'jsonb', (...query: Query) => new Jsonb(new JsonArray(found(query))), NAMED),
+  ...withOptional('jsonb_path_query_array', PARAMETERS, 2, 'jsonb', (...query: Query) =>
+    new Jsonb(new JsonArray(found(query))), NAMED),
   ...withOptional('jsonb_path_query_first', PARAMETERS, 2, 'jsonb', (...query: Query) => toJsonb(found(query)[0]), NAMED),
 ];
 

@@ -66,7 +66,8 @@ function like(text: string, pattern: string): boolean {
   let offset = matchAt(text, 0, stretches[0]);
   if (stretches.length === 1) return offset === text.length;
   const budget = text.length * pattern.length > MAX_STEPS ? new WorkBudget('matching a LIKE pattern', MAX_STEPS) : undefined;
-  for (let index = 1; index < stretches.length - 1 && offset >= 0; index++) offset = matchFrom(text, offset, stretches[index], budget);
+  for (let index = 1; index < stretches.length - 1
+    && offset >= 0; index++) offset = matchFrom(text, offset, stretches[index], budget);
   if (offset < 0) return false;
   const last = stretches[stretches.length - 1];
   const isLiteral = last.pieces.length === 1;

@@ -42,7 +42,8 @@ const parseTemplate = cachedByText((text): Template => {
   const places = items.filter(isDigit);
   const whole = items.includes('.') ? items.slice(0, items.indexOf('.')).filter(isDigit).length : places.length;
   const firstZero = places.includes('0') ? places.indexOf('0') : Infinity;
-  return { items, whole, fraction: places.length - whole, firstZero, lastZero: places.lastIndexOf('0'), isTight: items.includes('FM') };
+  return { items, whole, fraction: places.length - whole, firstZero, lastZero: places.lastIndexOf('0'),
+    isTight: items.includes('FM') };
 });
 
 /** One character for each digit place, empty where it is blank. The list ends where the number does. */

@@ -48,7 +48,9 @@ function percentiles(
   ];
 }
 
-function continuous<Point extends Value>(type: TypeName, between: (low: Point, high: Point, share: number) => Point): Overload<AggregateFunction>[] {
+function continuous<Point extends Value>(
+  type: TypeName, between: (low: Point, high: Point, share: number) => Point,
+): Overload<AggregateFunction>[] {
   return percentiles('percentile_cont', type, (values, fraction) => {
     const place = fraction * (values.length - 1);
     const below = Math.floor(place);

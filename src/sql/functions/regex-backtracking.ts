@@ -72,7 +72,8 @@ class Compiler {
       return [{ op: 'look', body: this.alternatives(isBehind), isBehind, isNegated: token.endsWith('!') }];
     }
     if (/^\\\d/.test(token)) return [{ op: 'reference', slot: 2 * Number(token[1]) }];
-    return [/^(?:[$^]|\\[AzbB])/.test(token) ? { op: 'anchor', token } : { op: 'character', accepts: this.dialect.characterTest(token) }];
+    return [/^(?:[$^]|\\[AzbB])/.test(token)
+      ? { op: 'anchor', token } : { op: 'character', accepts: this.dialect.characterTest(token) }];
   }
 
   private repeated(body: Program): Program {
@@ -84,9 +85,13 @@ class Compiler {
     if ((this.spent += body.length * Math.min(max - 1, min + 255 * Number(max < Infinity))) > MAX_PROGRAM_SIZE) throw tooComplex();
     const fork = (skip: number): Instruction => ({ op: 'fork', first: lazy ? skip : 1, second: lazy ? 1 : skip });
     const program = Array.from({ length: min }, () => body).flat();
-    if (max < Infinity) return program.concat(...Array.from({ length: max - min }, (_, done) => [fork((max - min - done) * (body.length + 1)), ...body]));
+    if (max < Infinity) {
+      return program.concat(...Array.from({ length: max - min }, (_, done) =>
+        [fork((max - min - done) * (body.length + 1)), ...body]));
+    }
     const slot = this.slots++;
-    const loop: Program = body.length === 1 && body[0].op === 'character' ? body : [{ op: 'save', slot }, ...body, { op: 'advanced', slot }];
+    const loop: Program = body.length === 1 && body[0].op === 'character'
+      ? body : [{ op: 'save', slot }, ...body, { op: 'advanced', slot }];
     return [...program, fork(loop.length + 2), ...loop, { op: 'jump', by: -loop.length - 1 }];
   }
 }
@@ -146,7 +151,9 @@ export class Backtracker {
   }
 
   /** The position after the instruction, or −1 if it fails. */
-  private advance(instruction: Instruction, text: string, at: number, isBackward: boolean, slots: number[], budget: WorkBudget): number {
+  private advance(
+    instruction: Instruction, text: string, at: number, isBackward: boolean, slots: number[], budget: WorkBudget,
+  ): number {
     switch (instruction.op) {
       case 'character': {
         const start = isBackward ? at - (widthAt(text, at - 2) === 2 ? 2 : 1) : at;

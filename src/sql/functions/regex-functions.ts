@@ -158,7 +158,8 @@ export const regexFunctions: readonly ScalarFunction[] = [
   ...withOptional('regexp_substr', ['text', 'text', 'int4', 'int4', 'text', 'int4'], 2, 'text', regexpSubstr),
   ...withOptional('regexp_instr', ['text', 'text', 'int4', 'int4', 'int4', 'text', 'int4'], 2, 'int4', regexpInstr),
   ...withOptional('regexp_replace', ['text', 'text', 'text', 'int4', 'int4', 'text'], 3, 'text', regexpReplace),
-  scalar('regexp_replace', ['text', 'text', 'text', 'text'], 'text', (text: string, pattern: string, replacement: string, flags: string) =>
+  scalar('regexp_replace', ['text', 'text', 'text', 'text'], 'text',
+    (text: string, pattern: string, replacement: string, flags: string) =>
     regexpReplace(text, pattern, replacement, 1, undefined, flags)),
   scalar('substring', ['text', 'text'], 'text', firstGroup),
   scalar('substring', ['text', 'text', 'text'], 'text', (text: string, pattern: string, escape: string) =>

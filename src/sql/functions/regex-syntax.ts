@@ -110,7 +110,9 @@ class Translator {
 
   private quantifier(token: string): string {
     const bounds = /^\{(\d+)(,(\d*))?\}/.exec(token);
-    if (token[0] === '{' && (!bounds || Number(bounds[3] || bounds[1]) > MAX_REPEATS)) throw invalidRegex('invalid repetition count(s)');
+    if (token[0] === '{' && (!bounds || Number(bounds[3] || bounds[1]) > MAX_REPEATS)) {
+      throw invalidRegex('invalid repetition count(s)');
+    }
     if (bounds?.[3] && Number(bounds[3]) < Number(bounds[1])) throw invalidRegex('invalid repetition count(s)');
     if ((!bounds || bounds[2]) && !this.open.some(isLookaround)) this.prefersLongest ??= token.length === 1 || !token.endsWith('?');
     return token;
@@ -136,7 +138,9 @@ class Translator {
   }
 
   private backReference(group: number): string {
-    if (group > this.groupCount || this.open.includes(group) || this.open.some(isLookaround)) throw invalidRegex('invalid backreference number');
+    if (group > this.groupCount || this.open.includes(group) || this.open.some(isLookaround)) {
+      throw invalidRegex('invalid backreference number');
+    }
     this.needsBacktracking = true;
     return `\\${group}`;
   }

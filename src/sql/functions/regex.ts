@@ -85,7 +85,8 @@ class Regex {
 
   private backtrack(text: string, offset: number, budget: WorkBudget): Match | undefined {
     const bounds = this.backtracker().search(text, offset, true, budget);
-    return bounds && { groupCount: () => bounds.length / 2 - 1, start: (group = 0) => bounds[2 * group], end: (group = 0) => bounds[2 * group + 1] };
+    return bounds && { groupCount: () => bounds.length / 2 - 1, start: (group = 0) => bounds[2 * group], end: (group = 0) =>
+      bounds[2 * group + 1] };
   }
 
   private backtracker(): Backtracker {

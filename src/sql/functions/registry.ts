@@ -46,7 +46,8 @@ import { textFunctions } from './text-functions.ts';
 export { findCast } from './casts.ts';
 export { isRecordFunctionName, recordFunction } from './json-records.ts';
 export { commonType } from './common-type.ts';
-export { arrayConstructor, arrayOfRows, comparisonType, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction };
+export { arrayConstructor, arrayOfRows, comparisonType, fieldFunction, rowConstructor, singleRowFunction, sliceFunction,
+  subscriptFunction };
 
 /** Every function and operator that SQL can name. */
 export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
@@ -88,7 +89,8 @@ export const TABLE_FUNCTIONS: readonly Overload<TableFunction>[] = [
   ...tableFunctions,
 ];
 
-const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS, [nextIdentity, ...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)], {
+const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS,
+  [nextIdentity, ...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)], {
   array: arrayConstructor,
   field: fieldFunction,
   named: (id: string, names: (string | null)[]) => withNamedArguments(functionById(id), names) as ScalarFunction,
@@ -137,7 +139,8 @@ export function resolveFunction(
 ): ScalarFunction {
   if (names.every((each) => each === undefined)) return scalars.resolve(name, argumentTypes);
   const given = argumentTypes.map((_, index) => names[index] ?? null);
-  const reordered = scalars.named(name).flatMap((overload) => ('build' in overload ? [] : (withNamedArguments(overload, given) ?? [])));
+  const reordered = scalars.named(name).flatMap((overload) =>
+    ('build' in overload ? [] : (withNamedArguments(overload, given) ?? [])));
   const best = bestOverloads(reordered, argumentTypes);
   if (best.length === 1) return best[0];
   const argumentList = argumentTypes.map((type, index) => (given[index] ? `${given[index]} => ` : '') + typeToSql({ name: type }));
@@ -159,7 +162,8 @@ export function resolveOperator(symbol: string, operandTypes: readonly TypeName[
   const known = operandTypes.find((type) => type !== 'unknown') ?? 'unknown';
   const exact = scalars.exact(symbol, operandTypes.map((type) => (type === 'unknown' ? known : type)));
   // `||` joins text to anything but an array.
-  const overloads = scalars.named(symbol).filter(({ parameters }) => !parameters.some((each) => each === 'any') || !operandTypes.some(elementNameOf));
+  const overloads = scalars.named(symbol).filter(({ parameters }) =>
+    !parameters.some((each) => each === 'any') || !operandTypes.some(elementNameOf));
   const best = exact ? [exact] : bestOverloads(overloads, operandTypes);
   if (best.length === 1) return best[0];
   const use = operandTypes.map((type) => typeToSql({ name: type })).toSpliced(-1, 0, symbol).join(' ');

@@ -15,7 +15,8 @@ function add(state: PairState, pair: readonly number[], weight: number): PairSta
     state[0][3 * axis + (value > 0 ? 1 : value < 0 ? 2 : 0)] += weight;
     return 0;
   });
-  for (const [index, [a, b]] of [[y, 1], [x, 1], [y, y], [x, x], [x, y]].entries()) addProduct(state[index + 1] as ExactSum, a, b, weight);
+  for (const [index, [a, b]] of [[y, 1], [x, 1], [y, y], [x, x], [x, y]].entries()) addProduct(state[index + 1] as ExactSum, a, b,
+    weight);
   return state;
 }
 

@@ -64,7 +64,8 @@ export function sliceFunction(array: TypeName, dimensions: number): ScalarFuncti
 
 export function rowConstructor(given: readonly RecordField[]): ScalarFunction {
   const fields = given.map(({ name, type }) => ({ name, type: settled(type) }));
-  return made('row', [fields], fields.map(({ type }) => type), 'record', (...items: Value[]) => new SqlRecord(items, fields), ACCEPTS_NULL);
+  return made('row', [fields], fields.map(({ type }) => type), 'record', (...items: Value[]) =>
+    new SqlRecord(items, fields), ACCEPTS_NULL);
 }
 
 /** `index` counts from 0. */

@@ -54,12 +54,15 @@ export const tableFunctions: readonly Overload<TableFunction>[] = [
     [table('generate_series', [type, type], type, evaluate), table('generate_series', [type, type, type], type, evaluate)]),
   table('generate_series', ['timestamp', 'timestamp', 'interval'], 'timestamp', timestampSeries),
   table('generate_series', ['timestamptz', 'timestamptz', 'interval'], 'timestamptz',
-    ({ timeZone }: EvalContext, start: Integer, stop: Integer, step: Interval) => timestampSeries(start, stop, step, zoneNamed(timeZone)),
+    ({ timeZone }: EvalContext, start: Integer, stop: Integer, step: Interval) =>
+      timestampSeries(start, stop, step, zoneNamed(timeZone)),
     { reads: 'timeZone' }),
   table('generate_series', ['timestamptz', 'timestamptz', 'interval', 'text'], 'timestamptz',
     (start: Integer, stop: Integer, step: Interval, zone: string) => timestampSeries(start, stop, step, zoneArgument(zone))),
-  template<TableFunction>('unnest', ['anyarray'], (type) => ({ columns: [{ type }], evaluate: ({ items }: SqlArray) => rowsOf(items) })),
-  ...[[] as const, ['bool'] as const].map((reverse) => template<TableFunction>('generate_subscripts', ['anyarray', 'int4', ...reverse], () =>
+  template<TableFunction>('unnest', ['anyarray'], (type) =>
+    ({ columns: [{ type }], evaluate: ({ items }: SqlArray) => rowsOf(items) })),
+  ...[[] as const, ['bool'] as const].map((reverse) =>
+    template<TableFunction>('generate_subscripts', ['anyarray', 'int4', ...reverse], () =>
     ({ columns: [{ type: 'int4' }], evaluate: subscripts }))),
   table('string_to_table', ['text', 'text'], 'text', pieces, { acceptsNull: true }),
   table('string_to_table', ['text', 'text', 'text'], 'text', pieces, { acceptsNull: true }),

@@ -15,7 +15,9 @@ export function checkDimensionCount(count: number): void {
 export function checkShape(lengths: readonly number[], lowerBounds: readonly number[]): number {
   checkDimensionCount(lengths.length);
   const count = lengths.includes(0) ? 0 : lengths.reduce((product, length) => product * length, Math.sign(lengths.length));
-  if (lengths.some((length) => length < 0)) throw new SqlError(SqlState.ProgramLimitExceeded, 'array size exceeds the maximum allowed');
+  if (lengths.some((length) => length < 0)) {
+    throw new SqlError(SqlState.ProgramLimitExceeded, 'array size exceeds the maximum allowed');
+  }
   checkItemCount(count);
   const bound = lowerBounds.find((lower, index) => lower + lengths[index] >= 2 ** 31 || lower < -(2 ** 31));
   if (bound !== undefined) throw new SqlError(SqlState.ProgramLimitExceeded, `array lower bound is too large: ${bound}`);
@@ -50,7 +52,8 @@ export function foldArray<Part>(
   let parts = items.map((item) => convert(item));
   for (const length of lengths.slice(1).reverse()) {
     const inner = parts;
-    parts = Array.from({ length: inner.length / length }, (_, index) => join(inner.slice(index * length, (index + 1) * length), false));
+    parts = Array.from({ length: inner.length / length }, (_, index) =>
+      join(inner.slice(index * length, (index + 1) * length), false));
   }
   return join(parts, true);
 }

@@ -82,8 +82,10 @@ export function arrayType(element: TypeDefinition, oid: number): TypeDefinition 
       foldArray(value, (item) => (item === null ? 'null' : element.toJson(item)), (parts) => `[${joinTexts(parts, ',', String)}]`),
     fromJson(text: string, context: EvalContext): SqlArray {
       const kind = kindOfJson(text);
-      return kind === 'array' ? fromJsonArray(text, element, context, 1) : parse(kind === 'string' ? unquoteJson(text) : text, context);
+      return kind === 'array'
+        ? fromJsonArray(text, element, context, 1) : parse(kind === 'string' ? unquoteJson(text) : text, context);
     },
-    applyModifier: (value: SqlArray, modifier, explicit) => value.map((item) => element.applyModifier?.(item, modifier, explicit) ?? item),
+    applyModifier: (value: SqlArray, modifier, explicit) =>
+      value.map((item) => element.applyModifier?.(item, modifier, explicit) ?? item),
   };
 }

@@ -121,7 +121,8 @@ function compareSpellings(a: Value | JsonNode, b: Value | JsonNode): number {
   const other = b as SqlRecord;
   const hasOtherFields = a instanceof SqlRecord && a.fields !== other.fields;
   for (let i = 0; i < a.items.length; i++) {
-    const order = (hasOtherFields && compareText(a.fields[i].name, other.fields[i].name)) || compareSpellings(a.items[i], other.items[i]);
+    const order = (hasOtherFields && compareText(a.fields[i].name, other.fields[i].name))
+      || compareSpellings(a.items[i], other.items[i]);
     if (order !== 0) return order;
   }
   return 0;

@@ -28,7 +28,8 @@ export function bytesOf(value: Value | JsonNode): number {
   if (value === null || typeof value === 'boolean') return 8;
   if (value instanceof Composite) return value.bytes;
   if (value instanceof PaddedText) return 40 + bytesOf(value.text);
-  return typeof value === 'object' && 'unscaled' in value && typeof value.unscaled === 'bigint' ? 72 + digitBytes(value.unscaled) : 72;
+  return typeof value === 'object' && 'unscaled' in value && typeof value.unscaled === 'bigint'
+    ? 72 + digitBytes(value.unscaled) : 72;
 }
 
 const WIDE = 1n << 256n;

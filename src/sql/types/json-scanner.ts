@@ -10,7 +10,8 @@ const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\w\x80-\uffff])/y
 const WORD = /(?:true|false|null)(?![\w\x80-\uffff])/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const TOKEN = /[\w.+\x80-\uffff-]{1,50}|./sy;
-const KINDS: Readonly<Record<string, JsonKind | undefined>> = { '{': 'object', '[': 'array', '"': 'string', t: 'boolean', f: 'boolean', n: 'null' };
+const KINDS: Readonly<Record<string,
+  JsonKind | undefined>> = { '{': 'object', '[': 'array', '"': 'string', t: 'boolean', f: 'boolean', n: 'null' };
 
 function invalidJson(detail: string): SqlError {
   return new SqlError(SqlState.InvalidTextRepresentation, 'invalid input syntax for type json', { detail });
@@ -89,7 +90,8 @@ class Scanner {
 
   private peek(): string {
     const { text } = this;
-    for (let code = text.charCodeAt(this.at); code === 32 || code === 10 || code === 13 || code === 9; ) code = text.charCodeAt(++this.at);
+    for (let code = text.charCodeAt(this.at); code === 32 || code === 10 || code === 13
+      || code === 9; ) code = text.charCodeAt(++this.at);
     return text.charAt(this.at);
   }
 

@@ -49,7 +49,8 @@ const syntaxError = (message: string): SqlError => new SqlError(SqlState.SyntaxE
 
 /** A path's strings have JavaScript's escapes, which are more than JSON's. */
 function unquote(token: string): string {
-  const json = token.slice(1, -1).replace(/\\(?:x([\da-f]{2})|u\{([\da-f]{1,6})}|u[\da-f]{4}|(.))|[^]/gis, (all, byte, point, other) => {
+  const json = token.slice(1, -1).replace(/\\(?:x([\da-f]{2})|u\{([\da-f]{1,6})}|u[\da-f]{4}|(.))|[^]/gis,
+    (all, byte, point, other) => {
     const code = parseInt((byte ?? point ?? (other === 'v' ? 'b' : '')) as string, 16);
     if (other === 'u' || other === 'x' || code > 0x10ffff) throw syntaxError('invalid escape sequence in jsonpath input');
     if (/^\\(?:[bfnrt]|u[^{])/.test(all)) return all;
@@ -78,7 +79,8 @@ class Parser {
   private logical(operator: '||' | '&&'): PathExpression {
     const operand = (): PathExpression => (operator === '||' ? this.logical('&&') : this.comparison());
     let left = operand();
-    while (this.take(operator)) left = { kind: operator === '||' ? 'or' : 'and', left: this.predicate(left), right: this.predicate(operand()) };
+    while (this.take(operator)) left = { kind: operator === '||'
+      ? 'or' : 'and', left: this.predicate(left), right: this.predicate(operand()) };
     return left;
   }
 
@@ -91,7 +93,8 @@ class Parser {
     }
     const operator = this.take('==', '!=', '<>', '<', '<=', '>', '>=') ?? (this.take('starts') && this.expect('with', 'starts with'));
     if (!operator) return left;
-    return { kind: 'compare', operator: operator.replace('==', '=').replace('!=', '<>'), left: this.value(left), right: this.value(this.arithmetic()) };
+    return { kind: 'compare', operator: operator.replace('==', '=').replace('!=', '<>'), left: this.value(left),
+      right: this.value(this.arithmetic()) };
   }
 
   private arithmetic(operators: readonly string[] = ['+', '-']): PathExpression {
@@ -211,6 +214,8 @@ class Parser {
 export function parseJsonPath(text: string): JsonPath {
   const tokens = text.length > 100 * MAX_TOKENS ? undefined : (text.match(TOKEN) ?? []);
   if (tokens === undefined || tokens.length > MAX_TOKENS) throw new SqlError(SqlState.ProgramLimitExceeded, 'jsonpath is too long');
-  if (tokens.length === 0) throw new SqlError(SqlState.InvalidTextRepresentation, `invalid input syntax for type jsonpath: "${text}"`);
+  if (tokens.length === 0) {
+    throw new SqlError(SqlState.InvalidTextRepresentation, `invalid input syntax for type jsonpath: "${text}"`);
+  }
   return new Parser(tokens).path();
 }

@@ -54,8 +54,11 @@ const KNOWN_DIFFERENCES = [
   /^\('null'::jsonb\)::(bool|int|float|numeric)/,
   // A path prints as it was written.
   /\)::jsonpath(\[])?$/,
+  // PostgreSQL has no such aggregates, though it orders the type.
+  /SELECT (min|max)\(.*::uuid/,
   // Both fail, with different codes.
   /array_append\(NULL, NULL::\w+\[]/,
+  /^\('\{0}'::text\[]\)::(date|timestamp)/,
   /array_agg.*NULL::\w+\[]/,
 ];
 

@@ -69,7 +69,7 @@ test.each([
   ['22004', 'ALTER STREAM s ADVANCE WATERMARK TO ‸NULL'],
   ['0A000', 'SELECT * FROM ‸pg_catalog.pg_class'],
   ['0A000', 'SELECT * FROM ‸pg_tables'],
-  ['0A000', 'EXPLAIN ‸ANALYZE SELECT 1'],
+  ['0A000', '‸EXPLAIN ANALYZE SUBSCRIBE s'],
   ['22023', 'EXPLAIN (‸physical) SELECT 1'],
   ['2201W', 'SELECT 1 LIMIT ‸-1'],
   ['2201X', 'SELECT 1 OFFSET ‸-1'],
@@ -149,8 +149,9 @@ describe('definitions', () => {
   });
 
   test('IF EXISTS and IF NOT EXISTS skip with a notice', () => {
-    expect(planner.bind('CREATE SINK IF NOT EXISTS s AS SELECT nope')).toEqual({ kind: 'create', relationKind: 'sink' });
-    expect(planner.bind('DROP STREAM IF EXISTS nope, s, s CASCADE')).toMatchObject({ relations: [{ name: 's' }], cascade: true });
+    expect(planner.bind('CREATE SINK IF NOT EXISTS s AS SELECT nope')).toMatchObject({ catalog: { relations: planner.catalog.relations } });
+    const left = [{ name: 'item' }, { name: 'pair' }, { name: 'bare' }];
+    expect(planner.bind('DROP STREAM IF EXISTS nope, s, s CASCADE')).toMatchObject({ catalog: { relations: left } });
     expect(noticesOf('DROP SINK IF EXISTS nope')).toEqual(['sink "nope" does not exist, skipping']);
   });
 
@@ -171,7 +172,7 @@ test.each([
   ["SET LOCAL TIME ZONE 'Asia/Tokyo'", { kind: 'set', name: 'timezone', value: 'Asia/Tokyo', local: true }],
   ['SET "DateStyle" = iso, mdy', { kind: 'set', name: 'datestyle', value: 'iso, mdy', local: false }],
   ['RESET ALL', { kind: 'reset' }],
-  ['SHOW MATERIALIZED VIEWS', { kind: 'showRelations', relationKind: 'view' }],
+  ['SHOW MATERIALIZED VIEWS', { kind: 'showRelations', relationKinds: ['view'] }],
   ['SHOW CREATE MATERIALIZED VIEW public.open', { kind: 'showCreate', relation: { name: 'open' } }],
   ["ALTER STREAM s ADVANCE WATERMARK TO TIMESTAMP '1970-01-01' + INTERVAL '1 s'", { kind: 'advanceWatermark', to: 1_000_000 }],
   ['EXPLAIN (JOB, LOGICAL) SUBSCRIBE s', { layers: ['logical', 'job'], query: { mode: 'continuous' } }],

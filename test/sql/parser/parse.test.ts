@@ -104,17 +104,16 @@ describe('errors point at their cause', () => {
     "SELECT * FROM TUMBLE(s, ts, '1 day', ‸timezone => 'UTC')",
     "SELECT 1 FROM s ‸EMIT EVERY INTERVAL '1' SECOND",
     'SUBSCRIBE v ‸EMIT EVERY 5 ROWS',
-    'INSERT INTO t VALUES (1) ‸ON CONFLICT DO NOTHING',
-    'CREATE TABLE t (a INT ‸UNIQUE)',
+    'CREATE TABLE t (a INT UNIQUE ‸DEFERRABLE)',
     'CREATE TEMP TABLE ‸t (a INT)',
     'CREATE STREAM s (pt AS ‸PROCTIME())',
     '‸CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1',
-    '‸CREATE VIEW v AS SELECT 1',
+    '‸CREATE SEQUENCE s',
     '‸DECLARE c CURSOR FOR SUBSCRIBE v',
     'ALTER STREAM s ‸ADD COLUMN a INT',
     "‸COPY t FROM '/tmp/rows.csv'",
     'BEGIN ‸ISOLATION LEVEL SERIALIZABLE',
-    '‸SAVEPOINT a',
+    "‸PREPARE TRANSACTION 'a'",
   ])('0A000: %s', check('0A000'));
 
   test.each(['SELECT ‸\0', "SELECT '‸\ud800'"])('22021: %j', check('22021'));

@@ -7,7 +7,7 @@ const day = (random) => new Date(Date.UTC(2023, 0, random.between(1, 365))).toIS
 export const QUERIES = [
   {
     title: 'key lookup',
-    perTurn: 500,
+    perTurn: 2000,
     sql: 'SELECT * FROM orders WHERE id = $1',
     draw: (random, orders) => [random.between(1, orders)],
   },

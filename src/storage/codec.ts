@@ -146,7 +146,8 @@ class Reader {
       case OBJECT:
         return Object.fromEntries(this.#list() as [string, unknown][]);
       case DECIMAL:
-        return new Decimal(...(this.#list() as [Integer, number]));
+        this.#length();
+        return new Decimal(this.read() as Integer, this.read() as number);
       case INTERVAL:
         return new Interval(...(this.#list() as [number, number, Integer]));
       case PADDED_TEXT:

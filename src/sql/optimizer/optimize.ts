@@ -1,5 +1,5 @@
 import type { Plan } from '../plan/plan.ts';
-import { rewriteUpwards } from '../plan/walk.ts';
+import { rewriteUpwards, someInput } from '../plan/walk.ts';
 import type { Rule, RuleContext, WholePlanRule } from './rule.ts';
 import { dropIdentityProjection } from './rules/drop-identity-projection.ts';
 import { dropNeedlessDistinct } from './rules/drop-needless-distinct.ts';
@@ -21,42 +21,48 @@ import { rankToTopN } from './rules/rank-to-top-n.ts';
 import { simplifyOuterJoins } from './rules/simplify-outer-joins.ts';
 import { useIndex, useIndexOrder } from './rules/use-index.ts';
 
+function apply(rule: Rule | WholePlanRule, plan: Plan, context: RuleContext): Plan {
+  return 'wholePlan' in rule ? rule.wholePlan(plan, context) : rewriteUpwards(plan, (node) => rule(node, context));
+}
+
+/** Spares a plan that has no node of some kind the pass of a rule that needs one. */
+function onlyWith(kind: Plan['kind'], rule: Rule | WholePlanRule): WholePlanRule {
+  const isNeeded = (node: Plan): boolean => node.kind === kind;
+  return { wholePlan: (plan, context) => (someInput(plan, isNeeded) ? apply(rule, plan, context) : plan) };
+}
+
 /** These settle what a plan means, so they run with the optimizer off too. */
 const REQUIRED_RULES: readonly (Rule | WholePlanRule)[] = [
-  fuseFallibleWindowAggregate,
-  rankToTopN,
+  onlyWith('aggregate', fuseFallibleWindowAggregate),
+  onlyWith('over', rankToTopN),
   { wholePlan: pruneTieBreakers },
 ];
 
 /** Each passes over the whole plan once, in this order. */
 const OPTIONAL_RULES: readonly (Rule | WholePlanRule)[] = [
   foldConstants,
-  { wholePlan: inlineShared },
-  simplifyOuterJoins,
+  onlyWith('shared', { wholePlan: inlineShared }),
+  onlyWith('join', simplifyOuterJoins),
   pushFilterDown,
-  { wholePlan: inferRestrictions },
+  onlyWith('join', { wholePlan: inferRestrictions }),
   mergeFilters,
   propagateEmptiness,
-  dropNeedlessDistinct,
-  dropNeedlessSorts,
-  matchExtremes,
-  pushSemiJoinDown,
-  { wholePlan: orderJoins },
-  pushLimitDown,
+  onlyWith('aggregate', dropNeedlessDistinct),
+  onlyWith('sort', dropNeedlessSorts),
+  onlyWith('join', matchExtremes),
+  onlyWith('join', pushSemiJoinDown),
+  onlyWith('join', { wholePlan: orderJoins }),
+  onlyWith('sort', pushLimitDown),
   mergeProjections,
   { wholePlan: pruneColumns },
-  fuseWindowAggregate,
+  onlyWith('aggregate', fuseWindowAggregate),
   mergeProjections,
   dropIdentityProjection,
   useIndex,
-  useIndexOrder,
+  onlyWith('sort', useIndexOrder),
 ];
 
 export function optimize(plan: Plan, context: RuleContext, enabled: boolean): Plan {
   const rules = enabled ? [...REQUIRED_RULES, ...OPTIONAL_RULES] : REQUIRED_RULES;
-  return rules.reduce(
-    (current, rule) =>
-      'wholePlan' in rule ? rule.wholePlan(current, context) : rewriteUpwards(current, (node) => rule(node, context)),
-    plan,
-  );
+  return rules.reduce((current, rule) => apply(rule, current, context), plan);
 }

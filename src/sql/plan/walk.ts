@@ -33,6 +33,7 @@ export function withInputs(plan: Plan, inputs: readonly Plan[]): Plan {
 }
 
 export function mapInputs(plan: Plan, map: (input: Plan) => Plan): Plan {
+  if (plan.kind === 'scan') return plan;
   return withInputs(
     plan,
     inputsOf(plan).map((input) => map(input)),
@@ -59,7 +60,9 @@ export function nodesOf(plan: Plan): Plan[] {
 
 /** Whether `test` holds for a node or for any below it, subqueries aside. */
 export function someInput(plan: Plan, test: (node: Plan) => boolean): boolean {
-  return test(plan) || inputsOf(plan).some((input) => someInput(input, test));
+  if (test(plan)) return true;
+  for (const input of inputsOf(plan)) if (someInput(input, test)) return true;
+  return false;
 }
 
 /** Whether a plan reads the rows of a recursion that it is itself a part of. */
@@ -75,14 +78,16 @@ export function scansOf(plan: Plan): Scan[] {
 
 /** Gives the top node to `rewrite`, which goes on to those below by calling `visit`. Shared rows are rewritten once. */
 export function rewriteDownwards(plan: Plan, rewrite: (node: Plan, visit: (below: Plan) => Plan) => Plan): Plan {
-  const sharedInputs = new Map<number, Plan>();
-  const visit = (node: Plan): Plan =>
-    rewrite(node, (below) => {
-      if (node.kind !== 'shared' || below !== node.input) return visit(below);
-      const input = sharedInputs.get(node.id) ?? visit(below);
-      sharedInputs.set(node.id, input);
+  let sharedInputs: Map<number, Plan> | undefined;
+  const visit = (node: Plan): Plan => {
+    if (node.kind !== 'shared') return rewrite(node, visit);
+    return rewrite(node, (below) => {
+      if (below !== node.input) return visit(below);
+      const input = sharedInputs?.get(node.id) ?? visit(below);
+      (sharedInputs ??= new Map()).set(node.id, input);
       return input;
     });
+  };
   return visit(plan);
 }
 

@@ -52,7 +52,7 @@ function liftWatermark(tokens: Tokens, from: number, to: number, lifted: Lifted)
   const hint = "Write WATERMARK FOR column AS column - INTERVAL '5' SECOND.";
   if (!tokens.isName(from + 2)) throw tokens.syntaxError(from + 2, hint);
   if (tokens.word(from + 3) !== 'as') throw tokens.syntaxError(from + 3, hint);
-  lifted.watermark = { column: tokens.spanOf(from + 2, from + 3), value: tokens.spanOf(from + 4, to), position };
+  lifted.watermark = { column: tokens.spanOf(from + 2, from + 3), value: tokens.fragmentOf(from + 4, to), position };
   // One of the commas beside the clause goes with it.
   if (tokens.word(from - 1) === ',') tokens.mask(from - 1, to);
   else tokens.mask(from, tokens.word(to) === ',' ? to + 1 : to);

@@ -6,6 +6,7 @@
 import { isWindowFunction } from '../window-functions.ts';
 import { liftEmit, liftTryCast, liftWindowCall, refuseUnsupportedClause } from './clauses.ts';
 import { liftDefinition } from './definitions.ts';
+import { FLINK_UNITS, liftIntervalUnit } from './intervals.ts';
 import { type Lifted, nothingLifted } from './lifted.ts';
 import { liftSubscribe } from './subscribe.ts';
 import type { Tokens } from './tokens.ts';
@@ -19,6 +20,7 @@ const OUR_CLAUSES = new RegExp(
   [
     String.raw`\b(subscribe|show|asof|system_time|proctime)\b`,
     followedBy('create|drop|alter', String.raw`stream|sink|secret|or\b`),
+    String.raw`\d'\s*(${FLINK_UNITS})\b`,
     followedBy('watermark', 'for'),
     followedBy('emit', 'on|every'),
     followedBy('tumble|hop|cumulate|session|count_window|try_cast|match_recognize', String.raw`\(`),
@@ -34,6 +36,7 @@ export function mayNeedLifting(text: string): boolean {
 export function lift(tokens: Tokens): Lifted {
   const lifted = nothingLifted();
   const start = skipExplain(tokens);
+  for (let index = start; index < tokens.length; index++) if (tokens.word(index) === 'interval') liftIntervalUnit(tokens, index);
   liftDefinition(tokens, start, lifted);
   liftSubscribe(tokens, start, lifted);
   for (let index = start; index < tokens.length; index++) {

@@ -8,6 +8,8 @@ import type { Source } from '../source.ts';
 export interface Span {
   readonly start: number;
   readonly end: number;
+  /** What to parse in place of those bytes. */
+  readonly masked?: string;
 }
 
 const RESERVED_KEYWORD = 4;
@@ -101,6 +103,12 @@ export class Tokens {
 
   maskedText(): string {
     return this.masked.toString();
+  }
+
+  /** Those tokens, as they are masked so far. */
+  fragmentOf(from: number, to: number): Span {
+    const span = this.spanOf(from, to);
+    return { ...span, masked: this.masked.toString('utf8', span.start - this.span.start, span.end - this.span.start) };
   }
 
   syntaxError(index: number, hint?: string): SqlError {

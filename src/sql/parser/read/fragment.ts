@@ -12,7 +12,7 @@ const PREFIX = 'SELECT WHERE ';
 export function readExpressionAt(reader: Reader, span: Span): Expr {
   const { source } = reader;
   const base = span.start - PREFIX.length;
-  const [{ stmt }] = parseWithPostgres(source, PREFIX + source.slice(span.start, span.end), base);
+  const [{ stmt }] = parseWithPostgres(source, PREFIX + (span.masked ?? source.slice(span.start, span.end)), base);
   const { whereClause, limitOption: _limitOption, op: _op, ...rest } = stmt && 'SelectStmt' in stmt ? stmt.SelectStmt : {};
   if (Object.keys(rest).length > 0) {
     throw new SqlError(SqlState.SyntaxError, 'expected a single expression', { position: source.positionAt(span.start) });

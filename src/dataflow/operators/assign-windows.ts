@@ -3,7 +3,7 @@ import type { Row } from '../../sql/types/value.ts';
 import { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { indexOfColumn } from '../codegen/row-loop.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver, Watermark } from './operator.ts';
+import { type Operator, type OperatorContext, type OperatorKind, type Receiver, type Slices, startWork, type Watermark } from './operator.ts';
 import { FixedGrid } from './windows/fixed-grid.ts';
 import { Horizon, isTime } from './windows/horizon.ts';
 
@@ -25,6 +25,15 @@ class AssignWindows implements Operator, Receiver {
   }
 
   push(batch: Batch): void {
+    startWork(this.#context, this.#label(batch));
+  }
+
+  advance(watermark: Watermark): void {
+    if (this.#horizon.timing) this.#horizon.advance(watermark.time);
+    this.#context.output.advance(watermark);
+  }
+
+  *#label(batch: Batch): Slices {
     const times = batch.columns[this.#time].values();
     const { expiredThrough } = this.#horizon;
     const late: number[] = [];
@@ -43,14 +52,10 @@ class AssignWindows implements Operator, Receiver {
         const copies = batch.select(Uint32Array.from(rows));
         this.#context.output.push(copies.withColumns([...copies.columns, ...Batch.fromRows(labels, 3).columns]));
         [rows, labels] = [[], []];
+        if (i < batch.length - 1) yield copies.length;
       }
     }
     if (late.length > 0) this.#context.late(batch.select(Uint32Array.from(late)));
-  }
-
-  advance(watermark: Watermark): void {
-    if (this.#horizon.timing) this.#horizon.advance(watermark.time);
-    this.#context.output.advance(watermark);
   }
 }
 

@@ -26,6 +26,8 @@ export interface Receiver {
 /** Work that pauses after each batch or so. A pause may say how many rows the slice before it cost. */
 export type Work = Iterable<number | void>;
 
+export type Slices = Generator<number | void, void>;
+
 export interface StateSize {
   readonly entries: number;
   readonly bytes: number;
@@ -86,6 +88,11 @@ export interface OperatorKind<Node extends Plan = Plan> {
   blocks(node: Node): boolean;
   accepts(node: Plan, mode: PlanMode): node is Node;
   create(node: Node, context: OperatorContext): Operator;
+}
+
+/** For work that is short as a rule: does its first slice at once, and defers the rest if there is any. */
+export function startWork(context: OperatorContext, work: Slices): void {
+  if (!work.next().done) context.defer(work);
 }
 
 /** For `defer` in a bounded job, which gets to it only if the rows that were emitted before are not enough. */

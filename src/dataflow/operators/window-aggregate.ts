@@ -2,13 +2,14 @@ import type { Aggregate, Timing, WindowAggregate } from '../../sql/plan/plan.ts'
 import type { Integer, Row } from '../../sql/types/value.ts';
 import type { OrderedMap } from '../../storage/state/ordered-map.ts';
 import type { Batch } from '../batch/batch.ts';
+import { BATCH_ROWS } from '../batch/batches-of.ts';
 import { indexOfColumn } from '../codegen/row-loop.ts';
 import { Aggregator } from './aggregation/aggregator.ts';
 import { type Group, ROWS } from './aggregation/group.ts';
 import type { Partial } from './aggregation/partial.ts';
 import { Staging } from './aggregation/staging.ts';
 import { Emitter, type Result } from './emitter.ts';
-import type { Operator, OperatorContext, OperatorKind, Receiver, Watermark } from './operator.ts';
+import { type Operator, type OperatorContext, type OperatorKind, type Receiver, type Slices, startWork, type Watermark } from './operator.ts';
 import { FixedGrid, type Grid, labelledGrid } from './windows/fixed-grid.ts';
 import { closedBy, Horizon, isTime } from './windows/horizon.ts';
 
@@ -89,9 +90,21 @@ class WindowAggregator implements Operator, Receiver {
   }
 
   advance(watermark: Watermark): void {
+    if (this.#horizon.timing) startWork(this.#context, this.#advance(watermark));
+  }
+
+  finishStep(): void {
+    startWork(this.#context, this.#foldStaged());
+  }
+
+  *drain(): Slices {
+    yield* this.#foldStaged();
+    yield* this.#emitter.drain(this.#resultsBetween(-Infinity, Infinity));
+  }
+
+  *#advance(watermark: Watermark): Slices {
     const horizon = this.#horizon;
-    if (!horizon.timing) return;
-    if (this.#firstStagedEnd <= closedBy(watermark.time)) this.finishStep();
+    if (this.#firstStagedEnd <= closedBy(watermark.time)) yield* this.#foldStaged();
     const closedBefore = horizon.closedThrough;
     horizon.advance(watermark.time);
     this.#emitter.advance(watermark, () => {
@@ -102,20 +115,19 @@ class WindowAggregator implements Operator, Receiver {
     });
   }
 
-  finishStep(): void {
+  /** A partial may be in thousands of windows, so this pauses. */
+  *#foldStaged(): Slices {
+    let folds = 0;
     for (const { key: staged, item: partial } of this.#staging.take()) {
       const key = staged.slice(0, -1);
       for (const end of this.#placement.grid.sliceOf(staged[this.#keyCount] as Integer).windowEnds) {
-        if (end > this.#horizon.expiredThrough) this.#fold(end, key, partial);
+        if (end <= this.#horizon.expiredThrough) continue;
+        this.#fold(end, key, partial);
+        if (++folds % BATCH_ROWS === 0) yield;
       }
     }
     this.#firstStagedEnd = Infinity;
     this.#emitter.flush();
-  }
-
-  drain(): Iterable<void> {
-    this.finishStep();
-    return this.#emitter.drain(this.#resultsBetween(-Infinity, Infinity));
   }
 
   #fold(end: Integer, key: Row, partial: Partial): void {

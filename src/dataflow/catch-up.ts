@@ -28,9 +28,10 @@ const MOST_ROUNDS = 10;
  * changed meanwhile. The job's owner sees each round as a step.
  *
  * Yields the position being read after each slice of work, so the caller can take output, or stop by leaving.
+ * The last round yields nothing, so there `checkCancelled` stops it by throwing.
  * `onStart` runs between the same two steps as the start.
  */
-export async function* catchUp(live: LiveJob, stage: Stage, onStart?: () => void): AsyncGenerator<number> {
+export async function* catchUp(live: LiveJob, stage: Stage, checkCancelled: () => void, onStart: () => void): AsyncGenerator<number> {
   const held: Cut[] = [];
   const pin = (): Cut => {
     const { position } = stage;
@@ -54,9 +55,12 @@ export async function* catchUp(live: LiveJob, stage: Stage, onStart?: () => void
       yield cut.position;
     }
     await stage.betweenSteps(async () => {
-      if (stage.position !== held[0].position) for (const _ of feed(live, held[0], pin(), stage)) await pause();
+      for (const _ of stage.position === held[0].position ? [] : feed(live, held[0], pin(), stage)) {
+        await pause();
+        checkCancelled();
+      }
       live.start(stage.running);
-      onStart?.();
+      onStart();
     });
   } finally {
     while (held.length > 0) releaseOldest();

@@ -5,6 +5,8 @@ import type { RunningJobs } from './running-jobs.ts';
 import type { Source } from './sources/source.ts';
 
 export interface LiveJobOwner {
+  /** Told as the job holds up a step: the rows that have reached it in this step, and the work that it has deferred. */
+  checkCost?(rowsIn: number, work: number): void;
   /** The job has emitted all of a step. */
   finishStep(position: number): void;
   /** The job has stopped for good: it threw, or an input ended. */
@@ -20,6 +22,8 @@ export class LiveJob implements Resumable {
   rank = 0;
   #agenda: Agenda | undefined;
   readonly #cleanups: (() => void)[] = [];
+  #rowsIn = 0;
+  #work = 0;
   #hasInput = false;
   #isStopped = false;
 
@@ -46,7 +50,10 @@ export class LiveJob implements Resumable {
     this.#cleanups.push(() => running.delete(this));
     for (const [i, { receiver }] of this.job.inputs.entries()) {
       this.#cleanups.push(this.sources[i].listen({
-        push: (batch) => this.#feed(() => receiver.push(batch)),
+        push: (batch) => {
+          this.#rowsIn += batch.length;
+          this.#feed(() => receiver.push(batch));
+        },
         advance: (watermark) => this.#feed(() => receiver.advance(watermark)),
         end: (reason) => this.#fail(reason),
       }));
@@ -55,7 +62,11 @@ export class LiveJob implements Resumable {
 
   resume(): number {
     let cost = 0;
-    this.#feed(() => (cost = this.job.agenda.resume()));
+    this.#feed(() => {
+      cost = this.job.agenda.resume();
+      this.#work += cost;
+      this.owner.checkCost?.(this.#rowsIn, this.#work);
+    });
     return cost;
   }
 
@@ -65,6 +76,7 @@ export class LiveJob implements Resumable {
     this.#feed(() => {
       if (!this.job.finishStep()) return;
       this.#hasInput = false;
+      this.#rowsIn = this.#work = 0;
       this.owner.finishStep(position);
     });
     return !this.#hasInput || this.#isStopped;

@@ -119,7 +119,7 @@ export class Relations implements CatalogReader {
     try {
       const instance = this.#newView(definition, space);
       const register = (): void => void this.#byId.set(definition.id, { definition, space, instance });
-      for await (const _ of catchUp(this.#jobOf(instance, space), this.#host, register)) checkCancelled();
+      for await (const _ of catchUp(this.#jobOf(instance, space), this.#host, checkCancelled, register)) checkCancelled();
     } catch (error) {
       space.drop();
       throw error;

@@ -151,3 +151,31 @@ test('REPEATABLE READ sees tables, streams and views at one position, and cannot
   await expect(run(reader, 'DELETE FROM t')).rejects.toMatchObject({ code: '0A000' });
   expect(await run(reader, `ROLLBACK; ${counts}`)).toEqual([['1', '1', '1']]);
 });
+
+test.each([
+  'SELECT max(window_start) FROM',
+  'SELECT k, count(*) FROM',
+  'CREATE MATERIALIZED VIEW v AS SELECT k, count(*) FROM',
+])('windows that multiply their rows let other clients in, and can be cancelled: %s', async (start) => {
+  const { db, sessions: [busy] } = await withSessions(1, `CREATE STREAM s (k INT, ts TIMESTAMP, WATERMARK FOR ts AS ts);
+    INSERT INTO s SELECT i, '2026-01-01' FROM generate_series(1, 4000) i`);
+  const groups = start.includes('count') ? 'GROUP BY k, window_start, window_end' : '';
+  const working = run(busy, `${start} HOP(s, ts, '1 second', '10000 seconds') ${groups}`);
+  for (let turn = 0; turn < 5; turn++) await setImmediate();
+  expect(await db.run('SELECT count(*) FROM s')).toEqual([['4000']]);
+  busy.cancel();
+  await expect(working).rejects.toMatchObject({ code: '57014' });
+});
+
+test.each(['TABLE other', 'SHOW TABLES', 'UPDATE t SET n = 1'])('%s can be cancelled while it waits for a long commit', async (statement) => {
+  const { db, sessions: [writer] } = await withSessions(1, `CREATE TABLE t (n INT); CREATE TABLE other (n INT);
+    CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM t, generate_series(1, n)`);
+  const writing = run(writer, 'INSERT INTO t VALUES (1000000)');
+  for (let turn = 0; turn < 10; turn++) await setImmediate();
+  const waiting = db.run(statement).catch((error) => error.code);
+  await setImmediate();
+  db.session.cancel();
+  expect(await Promise.race([waiting, writing])).toBe('57014');
+  await writing;
+  expect(await db.run('TABLE v')).toEqual([['1000000']]);
+});

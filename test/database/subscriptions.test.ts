@@ -37,3 +37,12 @@ test.each([
   await db.run(statement);
   await expect(follower.current()).rejects.toMatchObject({ code });
 });
+
+test('a query that a commit would keep busy for ever starts again, and holds up no other client', async () => {
+  const { db, follower } = await follow('CREATE TABLE t (n BIGINT)', 'SELECT count(*) FROM t, generate_series(1, n)');
+  expect(await follower.current()).toEqual(['0']);
+  await db.run('INSERT INTO t VALUES (1e15)');
+  await db.run('UPDATE t SET n = 3');
+  expect(await follower.current()).toEqual(['3']);
+  expect(follower.events.filter(({ kind }) => kind === 'reset')).toHaveLength(2);
+});

@@ -25,6 +25,13 @@ export class Execution {
     this.#cleanups.clear();
   }
 
+  /** Gives up the wait, but not the work, if the statement is stopped. */
+  waitFor<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      work.then(resolve, reject).then(this.defer(() => reject(this.#stopped)), reject);
+    });
+  }
+
   /** Passes on what `source` yields, and ends the statement with it. */
   stream<T>(source: AsyncGenerator<T>): AsyncIterableIterator<T> {
     this.defer(() => void source.return(undefined).catch(() => {}));

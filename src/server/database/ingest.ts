@@ -38,7 +38,7 @@ export async function ingest(name: string, body: AsyncIterable<Buffer>, options:
       throw new SqlError(SqlState.InvalidParameterValue, `an idempotency key must have 1 to ${LONGEST_KEY} characters`);
     }
     await transaction.lock(`key ${id} ${key}`, execution);
-    const first = await dataflow.betweenSteps(() => dataflow.receipts.find(id, key));
+    const first = await execution.waitFor(dataflow.betweenSteps(() => dataflow.receipts.find(id, key)));
     if (first) return { rows: first.rows, position: formatPosition(first.position), warnings: first.warnings };
   }
   const warnings: Notice[] = [];

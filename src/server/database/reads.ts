@@ -39,12 +39,12 @@ export class Reads {
     if (scans.length === 0) return reads;
     await transaction.draft.flush();
     try {
-      await dataflow.betweenSteps(() => {
+      await execution.waitFor(dataflow.betweenSteps(() => {
         execution.check();
         for (const scan of scans) reads.#readers.set(scan, reads.#readerOf(scan));
         context.onRead(transaction.snapshot?.position ?? dataflow.position);
         for (const warning of warningsFor(scans, dataflow)) context.notify(warning);
-      });
+      }));
     } catch (error) {
       await checkpointer.recordFailures();
       throw error;

@@ -6,6 +6,9 @@ import { Backlog } from './backlog.ts';
 
 /** A reader that lets more than this pile up has to start again. */
 export const MOST_BACKLOG_BYTES = 64 << 20;
+/** Every client waits for a step, so a query that needs more rows of work than this starts again, at its own pace. */
+const MOST_STEP_WORK = 4_000_000;
+const MOST_WORK_PER_ROW = 1000;
 
 /** Takes the output of a subscription's job, and holds it until the reader comes. Whole steps merge. */
 export class SubscriptionFeed implements LiveJobOwner {
@@ -35,9 +38,7 @@ export class SubscriptionFeed implements LiveJobOwner {
       output: {
         push: (batch) => {
           this.#partial.addBatch(batch);
-          if (this.isPaced || this.#partial.bytes + this.#whole.bytes <= MOST_BACKLOG_BYTES) return;
-          this.hasOverflowed = true;
-          throw new SqlError(SqlState.ProgramLimitExceeded, 'the subscriber has fallen too far behind');
+          if (!this.isPaced && this.#partial.bytes + this.#whole.bytes > MOST_BACKLOG_BYTES) this.#overflow();
         },
         advance: () => {},
       },
@@ -52,6 +53,10 @@ export class SubscriptionFeed implements LiveJobOwner {
 
   get partialBytes(): number {
     return this.#partial.bytes;
+  }
+
+  checkCost(rowsIn: number, work: number): void {
+    if (work > MOST_STEP_WORK + MOST_WORK_PER_ROW * rowsIn) this.#overflow();
   }
 
   finishStep(position: number): void {
@@ -85,5 +90,10 @@ export class SubscriptionFeed implements LiveJobOwner {
     this.#partial = new Backlog(this.#appendOnly);
     this.#owesStep ||= isSent;
     return partial;
+  }
+
+  #overflow(): never {
+    this.hasOverflowed = true;
+    throw new SqlError(SqlState.ProgramLimitExceeded, 'the subscriber has fallen too far behind');
   }
 }

@@ -1,6 +1,6 @@
 import { catchUp } from '../../dataflow/catch-up.ts';
 import { orderBy } from '../../dataflow/operators/row-order.ts';
-import { toSqlError } from '../../sql/errors.ts';
+import { SqlError, SqlState, toSqlError } from '../../sql/errors.ts';
 import type { LiveQuery } from '../../sql/plan/command.ts';
 import { factsOf } from '../../sql/plan/facts.ts';
 import type { CatalogReader } from '../../sql/plan/relation.ts';
@@ -75,7 +75,10 @@ export class LiveSubscription implements Subscription {
     try {
       const live = dataflow.relations.newJob(this.#query.plan, this.#timeZone, space, feed.sink, feed);
       this.#freeJob = (): void => live.stop();
-      for await (const position of catchUp(live, dataflow, () => (feed.isPaced = false))) {
+      const checkOpen = (): void => {
+        if (this.#isClosed) throw new SqlError(SqlState.QueryCanceled, 'the subscription is closed');
+      };
+      for await (const position of catchUp(live, dataflow, checkOpen, () => (feed.isPaced = false))) {
         if (feed.hasStep) yield* this.#events(feed.takeStep(), position, true);
         else if (feed.partialBytes > FIRST_RESULT_BYTES) yield* this.#events(feed.takePartial(true), position, false);
         if (this.#isClosed) return;

@@ -87,11 +87,11 @@ export class Transaction {
   /** From here on it reads everything as it is now. */
   async takeSnapshot(execution: Execution): Promise<void> {
     const { dataflow } = this.#engine;
-    await dataflow.betweenSteps(() => {
+    await execution.waitFor(dataflow.betweenSteps(() => {
       execution.check();
       const { position, catalog } = dataflow;
       this.snapshot ??= { position, catalog, pins: new Map(Array.from(dataflow.relations.sources(), (source) => [source, source.pin(position)])) };
-    });
+    }));
   }
 
   /** Held until the commit is applied, except that a table's is freed as soon as the commit is sequenced. */
@@ -121,7 +121,7 @@ export class Transaction {
   async settle(table: RelationId, execution: Execution, matters: (other: TableWrites) => boolean = () => true): Promise<void> {
     const waits: Promise<unknown>[] = [];
     for (const [other, applied] of this.#engine.unapplied) if (other.table.id === table && matters(other)) waits.push(applied);
-    if (waits.length > 0) await Promise.all(waits);
+    if (waits.length > 0) await execution.waitFor(Promise.all(waits));
     execution.check();
   }
 

@@ -57,12 +57,13 @@ export function listingColumns(kind: Kind): ResultColumn[] {
 }
 
 export async function listRelations(kinds: readonly Kind[], context: StatementContext): Promise<Row[]> {
-  const { engine: { dataflow, checkpointer }, transaction } = context;
+  const { engine: { dataflow, checkpointer }, transaction, execution } = context;
   const rowOf = (relation: RelationDefinition): Row => {
     const instance = relation.kind === 'plainView' ? undefined : dataflow.relations.instanceOf(relation);
     return FIELDS[relation.kind].map((each) => each.read(relation as never, instance as never, context));
   };
-  const rows = await dataflow.betweenSteps(() => transaction.catalog.relations.filter(({ kind }) => kinds.includes(kind)).map(rowOf));
+  const list = (): Row[] => transaction.catalog.relations.filter(({ kind }) => kinds.includes(kind)).map(rowOf);
+  const rows = await execution.waitFor(dataflow.betweenSteps(list));
   await checkpointer.recordFailures();
   return rows.toSorted((a, b) => compareText(a[0] as string, b[0] as string));
 }

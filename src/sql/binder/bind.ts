@@ -6,7 +6,7 @@ import { Binder } from './binder.ts';
 import type { BindContext } from './context.ts';
 import { settleParameterTypes } from './parameters.ts';
 import { planLiveQuery } from './queries/planning.ts';
-import { bindAlter } from './statements/alter.ts';
+import { bindAlter, bindComment } from './statements/alter.ts';
 import { bindNaming } from './statements/catalog.ts';
 import { bindCopyQuery, bindCopyRelation } from './statements/copy.ts';
 import { bindCreateIndex } from './statements/create-index.ts';
@@ -79,6 +79,8 @@ function bindStatement(statement: Statement, context: BindContext): Command {
       return bindCreateSchema(new Draft(context), statement);
     case 'alter':
       return bindAlter(new Draft(context), statement);
+    case 'comment':
+      return bindComment(new Draft(context), statement);
     case 'truncate':
       return bindTruncate(new Draft(context), statement);
     case 'drop':

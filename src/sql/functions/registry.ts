@@ -37,7 +37,7 @@ import type { Overload } from './polymorphism.ts';
 import { regexFunctions, regexTables } from './regex-functions.ts';
 import { regressionAggregates } from './regression-aggregates.ts';
 import {
-  arrayConstructor, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction,
+  arrayConstructor, assignFunction, assignSliceFunction, fieldFunction, rowConstructor, singleRowFunction, sliceFunction, subscriptFunction,
 } from './syntax-functions.ts';
 import { tableFunctions } from './table-functions.ts';
 import { textFormatting } from './text-formatting.ts';
@@ -47,7 +47,7 @@ export { findCast } from './casts.ts';
 export { isRecordFunctionName, recordFunction } from './json-records.ts';
 export { commonType } from './common-type.ts';
 export { arrayConstructor, arrayOfRows, comparisonType, fieldFunction, rowConstructor, singleRowFunction, sliceFunction,
-  subscriptFunction };
+  subscriptFunction, assignFunction, assignSliceFunction };
 
 /** Every function and operator that SQL can name. */
 export const SCALAR_FUNCTIONS: readonly Overload<ScalarFunction>[] = [
@@ -92,6 +92,8 @@ export const TABLE_FUNCTIONS: readonly Overload<TableFunction>[] = [
 const scalars: Directory<ScalarFunction> = new Directory(SCALAR_FUNCTIONS,
   [nextIdentity, ...CAST_FUNCTIONS, ...Object.values(OUTPUT_FUNCTIONS)], {
   array: arrayConstructor,
+  assign: assignFunction,
+  assign_slice: assignSliceFunction,
   field: fieldFunction,
   named: (id: string, names: (string | null)[]) => withNamedArguments(functionById(id), names) as ScalarFunction,
   quantified: quantifiedFunction,

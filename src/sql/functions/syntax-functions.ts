@@ -2,7 +2,7 @@
 import { notSupported, SqlError, SqlState } from '../errors.ts';
 import { EMPTY_ARRAY, checkDimensionCount, stackArrays } from '../types/array-shape.ts';
 import { arrayNameOf, elementNameOf, typeToSql } from '../types/catalog.ts';
-import { type Jsonb, type RecordField, SqlArray, SqlRecord } from '../types/composite.ts';
+import { JsonArray, Jsonb, JsonObject, type RecordField, SqlArray, SqlRecord } from '../types/composite.ts';
 import type { TypeName } from '../types/type.ts';
 import type { Value } from '../types/value.ts';
 import { elementAt, sliceOf } from './array-subscripts.ts';
@@ -11,6 +11,7 @@ import { type Evaluate, scalar, TOTAL, type Traits } from './define.ts';
 import { madeId } from './directory.ts';
 import type { ScalarFunction } from './function.ts';
 import { nodeAt, toJsonb } from './jsonb-paths.ts';
+import { type Bounds, checkSubscripts, withElement, withNode, withSlice } from './subscript-assignment.ts';
 
 const ACCEPTS_NULL: Traits = { acceptsNull: true };
 const copies = (type: TypeName, count: number): TypeName[] => Array.from({ length: count }, () => type);
@@ -60,6 +61,29 @@ export function subscriptFunction(container: TypeName, subscripts: readonly Type
 export function sliceFunction(array: TypeName, dimensions: number): ScalarFunction {
   elementOfSubscripted(array, dimensions);
   return made('slice', [array, dimensions], [array, ...copies('int4', 2 * dimensions)], array, sliceOf, TOTAL);
+}
+
+/** Takes the container, the new value and the subscripts. A container that is NULL counts as empty. */
+export function assignFunction(container: TypeName, subscripts: readonly TypeName[]): ScalarFunction {
+  const { parameters, returns } = subscriptFunction(container, subscripts);
+  const evaluate = container === 'jsonb'
+    ? (old: Jsonb | null, value: Jsonb | null, ...path: (string | number | null)[]): Jsonb => {
+      const empty = typeof path[0] === 'number' ? new JsonArray([]) : new JsonObject([], []);
+      return new Jsonb(withNode(old ? old.root : empty, checkSubscripts(path).map(String), value?.root ?? null));
+    }
+    : (old: SqlArray | null, value: Value, ...indexes: (number | null)[]): SqlArray => withElement(old ?? EMPTY_ARRAY, checkSubscripts(indexes), value);
+  return made('assign', [container, subscripts], (parameters as TypeName[]).toSpliced(1, 0, returns), container, evaluate, ACCEPTS_NULL);
+}
+
+/** Takes the array, the new values and the bounds. `isWritten` tells which of those were not left out. */
+export function assignSliceFunction(array: TypeName, isWritten: readonly (readonly [boolean, boolean])[]): ScalarFunction {
+  const { parameters } = sliceFunction(array, isWritten.length);
+  const evaluate = (old: SqlArray | null, values: SqlArray | null, ...given: (number | null)[]): SqlArray => {
+    const all = checkSubscripts(given);
+    const bounds = isWritten.map(([lower, upper], i): Bounds => [lower ? all[2 * i] : undefined, upper ? all[2 * i + 1] : undefined]);
+    return values ? withSlice(old ?? EMPTY_ARRAY, bounds, values.items) : (old ?? EMPTY_ARRAY);
+  };
+  return made('assign_slice', [array, isWritten], [array, ...(parameters as TypeName[])], array, evaluate, ACCEPTS_NULL);
 }
 
 export function rowConstructor(given: readonly RecordField[]): ScalarFunction {

@@ -1,7 +1,7 @@
 /** Statements as written. Their queries and expressions are in ast.ts. */
 import type { TransactionModes } from '../plan/command.ts';
 import type { ForeignKey, RelationDefinition } from '../plan/relation.ts';
-import type { CommonTable, Expr, FromItem, Name, Position, QualifiedName, QueryExpr, SelectItem, TypeReference } from './ast.ts';
+import type { CommonTable, Expr, FromItem, Name, Position, QualifiedName, QueryExpr, SelectItem, Subscript, TypeReference } from './ast.ts';
 
 /** An entry of WITH (…), or an option of COPY or EXPLAIN. Numbers and booleans are given as text. */
 export interface Option extends Name {
@@ -35,6 +35,9 @@ export type AlterAction =
   | { readonly kind: 'dropColumn' | 'dropConstraint'; readonly name: string; readonly ifExists: boolean; readonly cascade: boolean }
   /** No `value` means DROP DEFAULT. */
   | { readonly kind: 'setDefault'; readonly name: string; readonly value?: Expr }
+  | { readonly kind: 'addIdentity'; readonly name: string; readonly identity: Constraint & { readonly kind: 'identity' } }
+  | { readonly kind: 'setIdentity'; readonly name: string; readonly always?: boolean; readonly options: readonly Option[] }
+  | { readonly kind: 'dropIdentity' | 'dropExpression'; readonly name: string; readonly ifExists: boolean }
   | { readonly kind: 'setNotNull'; readonly name: string; readonly notNull: boolean }
   | { readonly kind: 'setType'; readonly name: string; readonly type: TypeReference; readonly using?: Expr }
   | { readonly kind: 'renameColumn' | 'renameConstraint'; readonly name: string; readonly to: string }
@@ -53,6 +56,11 @@ export interface OnConflictClause {
 export interface ColumnDeclaration extends Name {
   readonly type: TypeReference;
   readonly constraints: readonly Constraint[];
+}
+
+export interface LikeClause {
+  readonly source: QualifiedName;
+  readonly including: readonly ('constraints' | 'defaults' | 'generated' | 'identity' | 'indexes')[];
 }
 
 export interface WatermarkClause {
@@ -76,7 +84,12 @@ export interface RowChoice {
 
 export interface Assignment {
   readonly column: Name;
+  readonly subscripts: readonly Subscript[];
+  /** In `SET a.b = …`, which is always a mistake, since no column has fields. */
+  readonly field?: string;
   readonly value: Expr;
+  /** The value is one column of a subquery that gives others too. */
+  readonly sharesQuery?: boolean;
 }
 
 export type QueryStatement =
@@ -115,7 +128,7 @@ export type StatementBody =
   | ({
       readonly kind: 'createTable';
       readonly relationKind: 'table' | 'stream';
-      readonly columns: readonly ColumnDeclaration[];
+      readonly columns: readonly (ColumnDeclaration | LikeClause)[];
       readonly constraints: readonly Constraint[];
       readonly watermark?: WatermarkClause;
     } & Creation)
@@ -145,6 +158,7 @@ export type StatementBody =
       readonly ifExists: boolean;
       readonly actions: readonly AlterAction[];
     }
+  | { readonly kind: 'comment'; readonly relationKind?: RelationKind; readonly name: QualifiedName; readonly column?: string; readonly constraint?: string }
   | { readonly kind: 'lock'; readonly names: readonly QualifiedName[]; readonly noWait: boolean }
   | { readonly kind: 'analyze'; readonly names: readonly QualifiedName[] }
   | { readonly kind: 'refresh'; readonly name: QualifiedName }

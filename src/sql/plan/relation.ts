@@ -19,8 +19,12 @@ export interface ColumnDefinition {
   readonly type: DataType;
   readonly notNull?: boolean;
   readonly default?: Expression;
+  /** The default before it was given the column's type, for when that changes. */
+  readonly uncastDefault?: Expression;
   /** Its default draws from a counter. Under `always` only COPY and OVERRIDING SYSTEM VALUE may give it a value. */
   readonly identity?: 'always' | 'byDefault' | 'serial';
+  /** Where a restart goes back to, once that may differ from the counter's first value. */
+  readonly identityStart?: Expression;
   readonly generated?: RowExpression;
   /** A row id, or a column that was dropped. */
   readonly hidden?: boolean;

@@ -1,12 +1,14 @@
 /** ARRAY[…], subscripts, and ANY or ALL of an array. */
 import { SqlError, SqlState } from '../../errors.ts';
-import { arrayConstructor, quantifiedFunction, sliceFunction, subscriptFunction } from '../../functions/registry.ts';
-import type { Expr, ExprOf, Position } from '../../parser/ast.ts';
+import {
+  arrayConstructor, assignFunction, assignSliceFunction, quantifiedFunction, sliceFunction, subscriptFunction,
+} from '../../functions/registry.ts';
+import type { Expr, ExprOf, Position, Subscript } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
 import { BOOL, constant } from '../../plan/expressions.ts';
 import { arrayTypeOf, elementTypeOf } from '../../types/catalog.ts';
 import { SqlArray } from '../../types/composite.ts';
-import type { DataType } from '../../types/type.ts';
+import type { DataType, TypeName } from '../../types/type.ts';
 import { at, type Binder } from '../binder.ts';
 import { apply } from './calls.ts';
 import { coerce, INT4, tryCoerce, unify } from './coerce.ts';
@@ -40,34 +42,40 @@ export function bindArray({ args, position }: ExprOf<'array'>, site: Site, bind:
   return construct(values, values.at(0)?.type ?? type);
 }
 
-export function bindSubscript({ arg, subscripts, position }: ExprOf<'subscript'>, site: Site, bind: BindOperand): Expression {
-  const { binder } = site;
-  const container = bind(arg, site);
-  const { type } = container.value;
+const hasSlice = (subscripts: readonly Subscript[]): boolean => subscripts.some(({ isSlice }) => isSlice);
+const typeNamesOf = (operands: readonly Operand[]): TypeName[] => operands.map(({ value }) => value.type.name);
+
+/** One operand for each subscript; or two, if any is a slice. */
+function bindIndexes({ value: { type }, position }: Operand, subscripts: readonly Subscript[], site: Site, bind: BindOperand): Operand[] {
   const index = (expr: Expr | undefined, omitted: number): Operand => {
     if (!expr) return { value: constant(omitted, INT4), position };
     const operand = bind(expr, site);
-    const value = type.name === 'jsonb' ? operand.value : tryCoerce(binder, operand, INT4, 'assignment');
+    const value = type.name === 'jsonb' ? operand.value : tryCoerce(site.binder, operand, INT4, 'assignment');
     if (value) return { ...operand, value };
     throw new SqlError(SqlState.DatatypeMismatch, 'array subscript must have type integer', { position: operand.position });
   };
-  if (subscripts.some(({ isSlice }) => isSlice)) {
-    const fn = at(position, () => sliceFunction(type.name, subscripts.length));
-    // Among slices, a plain subscript is an upper bound.
-    const bounds = subscripts.flatMap(({ isSlice, lower, upper }) => [
-      index(lower, isSlice ? LOWEST_BOUND : 1),
-      index(upper, HIGHEST_BOUND),
-    ]);
-    return apply(binder, fn, [container, ...bounds], position);
-  }
-  const indexes = subscripts.map(({ upper }) => index(upper, 1));
-  const fn = at(position, () =>
-    subscriptFunction(
-      type.name,
-      indexes.map(({ value }) => value.type.name),
-    ),
-  );
-  return apply(binder, fn, [container, ...indexes], position);
+  if (!hasSlice(subscripts)) return subscripts.map(({ upper }) => index(upper, 1));
+  // Among slices, a plain subscript is an upper bound.
+  return subscripts.flatMap(({ isSlice, lower, upper }) => [index(lower, isSlice ? LOWEST_BOUND : 1), index(upper, HIGHEST_BOUND)]);
+}
+
+export function bindSubscript({ arg, subscripts, position }: ExprOf<'subscript'>, site: Site, bind: BindOperand): Expression {
+  const container = bind(arg, site);
+  const { name } = container.value.type;
+  const indexes = bindIndexes(container, subscripts, site, bind);
+  const fn = at(position, () => (hasSlice(subscripts) ? sliceFunction(name, subscripts.length) : subscriptFunction(name, typeNamesOf(indexes))));
+  return apply(site.binder, fn, [container, ...indexes], position);
+}
+
+/** The container with one part replaced. `bindPart` gives that part as the type that it must have. */
+export function bindSubscriptAssignment(
+  container: Operand, subscripts: readonly Subscript[], bindPart: (type: DataType) => Operand, site: Site, bind: BindOperand,
+): Expression {
+  const { value: { type }, position } = container;
+  const indexes = bindIndexes(container, subscripts, site, bind);
+  const isWritten = subscripts.map(({ isSlice, lower, upper }) => [!isSlice || lower !== undefined, upper !== undefined] as const);
+  const fn = at(position, () => (hasSlice(subscripts) ? assignSliceFunction(type.name, isWritten) : assignFunction(type.name, typeNamesOf(indexes))));
+  return apply(site.binder, fn, [container, bindPart({ name: fn.parameters[1] as TypeName }), ...indexes], position);
 }
 
 export function bindQuantifiedArray(expr: ExprOf<'quantifiedArray'>, site: Site, bind: BindOperand): Expression {

@@ -6,15 +6,24 @@ import { evaluateConstant } from '../../plan/evaluate.ts';
 import type { ColumnDefinition, Dependency, RelationDefinition, TableDefinition } from '../../plan/relation.ts';
 import { bindType, coerceToColumn } from '../expressions/coerce.ts';
 import { findColumn, requireColumn } from '../relations.ts';
-import { bindDefault, bindGenerated, checkStorable, defineColumn } from './columns.ts';
+import { bindGenerated, checkStorable, defineColumn, withDefault } from './columns.ts';
 import { addConstraints } from './constraints.ts';
 import { checkWidth, withGenerated, withRowId } from './create-table.ts';
 import type { Draft } from './draft.ts';
 import { describeRelation, Removal } from './drop.ts';
+import { withIdentity, withIdentityAltered, withIdentityRetyped } from './identity.ts';
 import type { Rewrite } from './rewrite-table.ts';
 import { readsColumn, withColumnRenamed } from './row-expressions.ts';
 
 type Action<Kind extends AlterAction['kind']> = AlterAction & { readonly kind: Kind };
+
+const NO_DEFAULT = { default: undefined, uncastDefault: undefined, identity: undefined, identityStart: undefined };
+
+const isIdentity = ({ identity }: ColumnDefinition): boolean => identity !== undefined && identity !== 'serial';
+
+function wrongState(table: TableDefinition, column: string, fault: string): SqlError {
+  return new SqlError(SqlState.ObjectNotInPrerequisiteState, `column "${column}" of relation "${table.name}" ${fault}`);
+}
 
 function changeColumn(draft: Draft, table: TableDefinition, index: number, change: Partial<ColumnDefinition>): void {
   draft.define({ ...table, columns: table.columns.with(index, { ...table.columns[index], ...change }) });
@@ -72,18 +81,44 @@ export function dropColumn(draft: Draft, table: TableDefinition, { name, ifExist
 export function setDefault(draft: Draft, table: TableDefinition, { name, value }: Action<'setDefault'>): void {
   const index = requireColumn(table, { name });
   const column = table.columns[index];
-  if (column.generated || (column.identity && column.identity !== 'serial')) {
+  if (column.generated || isIdentity(column)) {
     throw new SqlError(SqlState.SyntaxError, `column "${name}" of relation "${table.name}" is ${column.generated ? 'a generated' : 'an identity'} column`);
   }
-  changeColumn(draft, table, index, { default: value && bindDefault(draft, column, value), identity: undefined });
+  const bare = { ...column, ...NO_DEFAULT };
+  changeColumn(draft, table, index, value ? withDefault(draft, bare, value) : bare);
+}
+
+export function addIdentity(draft: Draft, table: TableDefinition, { name, identity: { always, options, position } }: Action<'addIdentity'>): void {
+  const index = requireColumn(table, { name });
+  const column = table.columns[index];
+  if (!column.notNull) throw wrongState(table, name, 'must be declared NOT NULL before identity can be added');
+  if (column.default || column.generated) throw wrongState(table, name, isIdentity(column) ? 'is already an identity column' : 'already has a default value');
+  changeColumn(draft, table, index, withIdentity(draft, column, always ? 'always' : 'byDefault', options, position));
+}
+
+export function setIdentity(draft: Draft, table: TableDefinition, { name, always, options }: Action<'setIdentity'>): void {
+  const index = requireColumn(table, { name });
+  const column = table.columns[index];
+  if (!isIdentity(column)) throw wrongState(table, name, 'is not an identity column');
+  const identity = always === undefined ? column.identity : always ? 'always' : 'byDefault';
+  changeColumn(draft, table, index, withIdentityAltered(draft, { ...column, identity }, options));
+}
+
+/** DROP IDENTITY and DROP EXPRESSION. The rows keep their values. */
+export function dropGeneration(draft: Draft, table: TableDefinition, { kind, name, ifExists }: Action<'dropIdentity' | 'dropExpression'>): void {
+  const index = requireColumn(table, { name });
+  const column = table.columns[index];
+  if (kind === 'dropIdentity' ? isIdentity(column) : column.generated) return changeColumn(draft, table, index, { ...NO_DEFAULT, generated: undefined });
+  const error = wrongState(table, name, `is not ${kind === 'dropIdentity' ? 'an identity' : 'a stored generated'} column`);
+  if (!ifExists) throw error;
+  draft.notice(`${error.message}, skipping`);
 }
 
 export function setNotNull(draft: Draft, table: TableDefinition, { name, notNull }: Action<'setNotNull'>): void {
   const index = requireColumn(table, { name });
-  const { identity } = table.columns[index];
   if (notNull) draft.validates.add(table.id);
   else if (table.key.includes(index)) throw new SqlError(SqlState.InvalidTableDefinition, `column "${name}" is in a primary key`);
-  else if (identity && identity !== 'serial') throw new SqlError(SqlState.SyntaxError, `column "${name}" of relation "${table.name}" is an identity column`);
+  else if (isIdentity(table.columns[index])) throw new SqlError(SqlState.SyntaxError, `column "${name}" of relation "${table.name}" is an identity column`);
   changeColumn(draft, table, index, { notNull });
 }
 
@@ -99,14 +134,17 @@ export function setType(draft: Draft, table: TableDefinition, { name, type: writ
   if (table.columns.some(({ generated }) => readsColumn(generated, index))) {
     throw new SqlError(SqlState.FeatureNotSupported, 'cannot alter type of a column used by a generated column', { position });
   }
-  if (rewrite.conversions.has(index) || index >= (draft.context.catalog.get(table.id)?.columns.length ?? 0)) {
+  if (rewrite.conversions.has(index)) {
     throw new SqlError(SqlState.FeatureNotSupported, `cannot alter type of column "${name}" twice in one statement`, { position });
   }
   const column = { ...table.columns[index], type: bindType(written) };
   checkStorable(column, position);
   const retyped = { ...table, columns: table.columns.with(index, column) };
+  const value = column.uncastDefault ?? column.default;
   changeColumn(draft, retyped, index, {
-    default: column.default && coerceToColumn(draft.binder(), { value: column.default, position }, column, 'its default'),
+    default: column.identity
+      ? withIdentityRetyped(draft, column, position).default
+      : value && coerceToColumn(draft.binder(), { value, position }, column, 'its default'),
     generated: column.generated && bindGenerated(draft, retyped, index, column.generated.source, []),
   });
   rewrite.conversions.set(index, using);

@@ -1,10 +1,11 @@
 /** ALTER TABLE, and the renaming of other relations. */
 import { SqlError, SqlState } from '../../errors.ts';
+import type { QualifiedName } from '../../parser/ast.ts';
 import type { AlterAction, StatementOf } from '../../parser/statement-ast.ts';
 import type { Command } from '../../plan/command.ts';
 import { KIND_NAMES, type RelationDefinition, type TableDefinition } from '../../plan/relation.ts';
-import { findRelation, requireRelation, wrongKind } from '../relations.ts';
-import { addColumn, dropColumn, renameColumn, setDefault, setNotNull, setType } from './alter-columns.ts';
+import { findRelation, requireColumn, requireRelation, wrongKind } from '../relations.ts';
+import { addColumn, addIdentity, dropColumn, dropGeneration, renameColumn, setDefault, setIdentity, setNotNull, setType } from './alter-columns.ts';
 import { addConstraints, checkConstraintName, constraintNames } from './constraints.ts';
 import { withRowId } from './create-table.ts';
 import type { Draft } from './draft.ts';
@@ -15,6 +16,12 @@ import { type Rewrite, rewriteTable } from './rewrite-table.ts';
 export function bindAlter(draft: Draft, statement: StatementOf<'alter'>): Command {
   const { relationKind, name, position } = statement;
   const verb = `ALTER ${KIND_NAMES[relationKind].toUpperCase()}`;
+  const keyed = relationKind === 'index' && !findRelation(draft.catalog, name) ? tableKeyedBy(draft, name) : undefined;
+  const [first] = statement.actions;
+  if (keyed && first.kind === 'rename') {
+    renameConstraint(draft, { ...keyed, sql: `${keyed.sql};\n${statement.sql}` }, { name: name.name, to: first.to });
+    return draft.finish(verb);
+  }
   if (statement.ifExists && !findRelation(draft.catalog, name)) {
     draft.notice(`relation "${name.name}" does not exist, skipping`);
     return draft.finish(verb);
@@ -26,12 +33,43 @@ export function bindAlter(draft: Draft, statement: StatementOf<'alter'>): Comman
   }
   draft.define({ ...old, sql: `${old.sql};\n${statement.sql}` });
   const rewrite: Rewrite = { conversions: new Map(), filled: new Map() };
-  for (const action of statement.actions) alter(draft, draft.catalog.get(old.id) as RelationDefinition, action, rewrite, name.position);
+  for (const action of statement.actions.toSorted((a, b) => passOf(a) - passOf(b))) {
+    alter(draft, draft.catalog.get(old.id) as RelationDefinition, action, rewrite, name.position);
+  }
   const altered = draft.catalog.get(old.id);
   if (old.kind === 'table' && altered?.kind === 'table') {
     if (rewrite.conversions.size + rewrite.filled.size > 0 || String(altered.key) !== String(old.key)) rewriteTable(draft, old, rewrite, position);
   }
   return draft.finish(verb);
+}
+
+/** A comment is kept among the statements that SHOW CREATE gives. */
+export function bindComment(draft: Draft, { relationKind, name, column, constraint, sql }: StatementOf<'comment'>): Command {
+  const relation = requireRelation(draft.catalog, name);
+  if (!draft.catalog.get(relation.id) || (relationKind && relation.kind !== relationKind)) {
+    throw wrongKind(relation, KIND_NAMES[relationKind ?? 'table'], { position: name.position });
+  }
+  if (column !== undefined) requireColumn(relation, { name: column });
+  if (constraint !== undefined && relation.kind === 'table' && !constraintNames(draft.catalog, relation).includes(constraint)) {
+    throw noSuchConstraint(relation, constraint);
+  }
+  draft.define({ ...relation, sql: `${relation.sql};\n${sql}` });
+  return draft.finish('COMMENT');
+}
+
+/** In Postgres a primary key is also an index, by which name migration tools rename it. */
+function tableKeyedBy({ catalog }: Draft, { schema, name }: QualifiedName): TableDefinition | undefined {
+  return catalog.relations.find((each): each is TableDefinition =>
+    each.kind === 'table' && each.primaryKey?.name === name && catalog.named(each.name, schema) === each);
+}
+
+/** Postgres does a statement's actions by kind, whatever order they are written in. */
+function passOf(action: AlterAction): number {
+  if (action.kind === 'setDefault') return action.value ? 3 : 0;
+  if (action.kind === 'setNotNull') return action.notNull ? 3 : 0;
+  if (action.kind === 'addConstraint') return action.constraint.kind === 'foreignKey' ? 5 : 4;
+  if (action.kind === 'addIdentity' || action.kind === 'setIdentity') return 5;
+  return action.kind === 'setType' ? 1 : action.kind === 'addColumn' ? 2 : 0;
 }
 
 function alter(draft: Draft, relation: RelationDefinition, action: AlterAction, rewrite: Rewrite, position: number): void {
@@ -46,6 +84,13 @@ function alter(draft: Draft, relation: RelationDefinition, action: AlterAction, 
       return dropColumn(draft, relation, { ...action, kind: 'dropColumn' });
     case 'setDefault':
       return setDefault(draft, relation, action);
+    case 'addIdentity':
+      return addIdentity(draft, relation, action);
+    case 'setIdentity':
+      return setIdentity(draft, relation, action);
+    case 'dropIdentity':
+    case 'dropExpression':
+      return dropGeneration(draft, relation, action);
     case 'setNotNull':
       return setNotNull(draft, relation, action);
     case 'setType':

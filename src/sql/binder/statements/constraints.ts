@@ -40,10 +40,22 @@ function nameOf({ catalog }: Draft, relation: WritableDefinition, { name, positi
   return name ?? chooseName(columns.length > 0 ? [relation.name, columns.join('_')] : [relation.name], label, isTaken);
 }
 
+/** A UNIQUE that repeats an earlier key of the statement is that key, and names it if nothing else has. */
+function withoutRepeatedKeys(constraints: readonly Constraint[]): Constraint[] {
+  const keyOf = (each: Constraint): string | undefined => ('nullsDistinct' in each ? JSON.stringify([each.columns, each.nullsDistinct]) : undefined);
+  const kept: Constraint[] = [];
+  for (const constraint of constraints) {
+    const place = constraint.kind === 'unique' ? kept.findIndex((each) => keyOf(each) === keyOf(constraint)) : -1;
+    if (place < 0) kept.push(constraint);
+    else kept[place] = { ...kept[place], name: kept[place].name ?? constraint.name };
+  }
+  return kept;
+}
+
 /** Keys come before the foreign keys that may refer to them. A primary key's table must then be stored by it. */
 export function addConstraints(draft: Draft, id: number, constraints: readonly Constraint[]): void {
   const rank = ({ kind }: Constraint): number => (kind === 'primaryKey' ? 0 : kind === 'foreignKey' ? 2 : 1);
-  for (const constraint of constraints.toSorted((a, b) => rank(a) - rank(b) || a.position - b.position)) {
+  for (const constraint of withoutRepeatedKeys(constraints.toSorted((a, b) => rank(a) - rank(b) || a.position - b.position))) {
     const relation = draft.catalog.get(id) as WritableDefinition;
     if (constraint.kind === 'check') addCheck(draft, relation, constraint as Of<'check'>);
     if (!('columns' in constraint)) continue;

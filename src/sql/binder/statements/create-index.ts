@@ -22,10 +22,14 @@ export interface IndexSpecification extends Pick<IndexDefinition, 'id' | 'name' 
 }
 
 export function bindCreateIndex(draft: Draft, statement: StatementOf<'createIndex'>): Command {
+  addIndex(draft, requireRelation(draft.catalog, statement.relation), statement);
+  return draft.finish('CREATE INDEX');
+}
+
+export function addIndex(draft: Draft, relation: RelationDefinition, statement: Omit<StatementOf<'createIndex'>, 'kind' | 'relation'>): void {
   const { keys, where, unique, sql, position } = statement;
-  const relation = requireRelation(draft.catalog, statement.relation);
   if (relation.kind !== 'table' && relation.kind !== 'view') {
-    throw wrongKind(relation, 'table or materialized view', { position: statement.relation.position });
+    throw wrongKind(relation, 'table or materialized view', { position });
   }
   if (relation.kind === 'view' && (unique || where || keys.some(({ value }) => value.kind !== 'column'))) {
     throw new SqlError(SqlState.FeatureNotSupported, 'an index on a materialized view can only list columns', {
@@ -38,7 +42,6 @@ export function bindCreateIndex(draft: Draft, statement: StatementOf<'createInde
   const name = statement.name ?? chooseName([relation.name, keys.map(({ value }) => columnNameOf(value).replace('?column?', 'expr')).join('_')], 'idx', isTaken);
   const claimed = draft.claim({ schema, name, position }, statement.ifNotExists);
   if (claimed) defineIndex(draft, relation, { ...claimed, keys, where, sql, unique: unique && { ...unique, isConstraint: false } });
-  return draft.finish('CREATE INDEX');
 }
 
 export function bindIndexKeys(site: Site, elements: readonly IndexElement[]): IndexKey[] {

@@ -10,8 +10,10 @@ import { planQuery } from '../queries/planning.ts';
 import { checkDistinctColumns, findColumn, newRow } from '../relations.ts';
 import { bindGenerated, checkStorable, defineColumn, MAX_COLUMNS } from './columns.ts';
 import { addConstraints } from './constraints.ts';
+import { addIndex } from './create-index.ts';
 import { bindNamedColumns } from './create-view.ts';
 import type { Draft } from './draft.ts';
+import { bindLike, elementsOf, type Likeness } from './like.ts';
 import { checkOptions } from './options.ts';
 import { rowSite } from './row-expressions.ts';
 import { bindWatermark } from './watermark.ts';
@@ -34,15 +36,18 @@ export function checkWidth(count: number, kind: string, position: Position): voi
 }
 
 export function bindCreateTable(draft: Draft, statement: StatementOf<'createTable'>): Command {
-  const { relationKind: kind, sql, columns: declarations } = statement;
+  const { relationKind: kind, sql } = statement;
   const verb = `CREATE ${kind.toUpperCase()}`;
   const claimed = draft.claim(statement.name, statement.ifNotExists);
   if (!claimed) return draft.finish(verb);
   checkOptions(statement.options, { owner: `a ${kind}`, known: [], unsupported: UNSUPPORTED_OPTIONS[kind] });
+  const parts = statement.columns.map((each): Likeness =>
+    'source' in each ? bindLike(draft, each) : { columns: [{ ...each, definition: defineColumn(draft, each) }] });
+  const declarations = parts.flatMap(({ columns }) => columns);
   checkWidth(declarations.length, kind, declarations.at(MAX_COLUMNS)?.position ?? 0);
   checkDistinctColumns(declarations);
-  const constraints = [...declarations.flatMap((column) => column.constraints), ...statement.constraints];
-  const common = { ...claimed, sql, columns: declarations.map((declaration) => defineColumn(draft, declaration)), checks: [] };
+  const constraints = [...declarations, statement, ...parts].flatMap((each) => each.constraints ?? []);
+  const common = { ...claimed, sql, columns: declarations.map(({ definition }) => definition), checks: [] };
   let relation: WritableDefinition = { kind: 'stream', ...common };
   if (kind === 'table') {
     const table = { kind, ...common, foreignKeys: [] };
@@ -54,12 +59,20 @@ export function bindCreateTable(draft: Draft, statement: StatementOf<'createTabl
   }
   draft.define(withGenerated(draft, relation, declarations));
   addConstraints(draft, claimed.id, constraints);
+  for (const index of parts.flatMap(({ indexes = [] }) => indexes)) {
+    const { unique, predicate } = index;
+    addIndex(draft, draft.catalog.get(claimed.id) as WritableDefinition, {
+      ifNotExists: false, keys: elementsOf(index), where: predicate?.source, unique, sql, position: statement.position,
+    });
+  }
   draft.validates.clear();
   return draft.finish(verb);
 }
 
 /** Binds the generation expressions among `declarations`, whose columns the relation has by now. */
-export function withGenerated<Relation extends WritableDefinition>(draft: Draft, relation: Relation, declarations: readonly ColumnDeclaration[]): Relation {
+export function withGenerated<Relation extends WritableDefinition>(
+  draft: Draft, relation: Relation, declarations: readonly Pick<ColumnDeclaration, 'name' | 'constraints'>[],
+): Relation {
   const sources = new Map(declarations.flatMap(({ name, constraints }) =>
     constraints.flatMap((constraint) => (constraint.kind === 'generated' ? [[findColumn(relation, name), constraint.value] as const] : []))));
   const generated = relation.columns.flatMap((column, index) => (column.generated || sources.has(index) ? [index] : []));

@@ -5,8 +5,9 @@ import type { Expression } from '../../plan/expression.ts';
 import { conjunctsOf, reference, sameExpression } from '../../plan/expressions.ts';
 import { filter } from '../../plan/nodes.ts';
 import type { Scan } from '../../plan/plan.ts';
-import type { RelationId, TableDefinition } from '../../plan/relation.ts';
+import type { RelationId, RowExpression, TableDefinition } from '../../plan/relation.ts';
 import type { BindContext } from '../context.ts';
+import { negateIf } from '../expressions/compare.ts';
 import { bindCondition } from '../expressions/expression.ts';
 import type { Site } from '../expressions/site.ts';
 import type { Environment } from '../queries/environment.ts';
@@ -28,7 +29,7 @@ export function bindOnConflict(clause: OnConflictClause, target: WritableDefinit
       hint: 'For example, ON CONFLICT (column_name).',
     });
   }
-  const arbiters = arbitersOf(clause, target, binder.context);
+  const arbiters = arbitersOf(clause, target, aliased, binder.context);
   if (!assignments) return { arbiters };
   const [old, proposed] = [newRow(binder, target.columns), newRow(binder, target.columns)];
   const number = binder.column('number', { name: 'int4' });
@@ -40,7 +41,17 @@ export function bindOnConflict(clause: OnConflictClause, target: WritableDefinit
   return { arbiters, update: planQuery(binder, { kind: 'project', input, expressions, columns: [number, ...newRow(binder, target.columns)] }) };
 }
 
-function arbitersOf({ constraint, keys, keysWhere, position }: OnConflictClause, table: TableDefinition, context: BindContext): RelationId[] {
+/** The conjuncts of a predicate, with `x = true` as `x` and `x = false` as `NOT x`. */
+function conditionsOf({ value }: RowExpression): Expression[] {
+  return conjunctsOf(value).map((each) => {
+    if (each.kind !== 'compare' || each.operator !== '=' || each.right.kind !== 'constant' || typeof each.right.value !== 'boolean') return each;
+    return negateIf(!each.right.value, each.left);
+  });
+}
+
+function arbitersOf(
+  { constraint, keys, keysWhere, position }: OnConflictClause, table: TableDefinition, aliased: (range: Range) => Range, context: BindContext,
+): RelationId[] {
   const primaryKey = table.primaryKey && {
     id: table.id,
     name: table.primaryKey.name,
@@ -51,16 +62,16 @@ function arbitersOf({ constraint, keys, keysWhere, position }: OnConflictClause,
     id: index.id,
     name: index.unique?.isConstraint ? index.name : undefined,
     values: index.keys.map(({ value }) => value),
-    conditions: index.predicate ? conjunctsOf(index.predicate.value) : [],
+    conditions: index.predicate ? conditionsOf(index.predicate) : [],
   }));
   let candidates = [...(primaryKey ? [primaryKey] : []), ...indexes];
   if (constraint !== undefined) {
     candidates = candidates.filter(({ name }) => name === constraint);
     if (candidates.length === 0) throw new SqlError(SqlState.UndefinedObject, `constraint "${constraint}" for table "${table.name}" does not exist`, { position });
   } else if (keys) {
-    const site = rowSite(new Draft(context), table, 'index expressions');
+    const site = rowSite(new Draft(context), table, 'index expressions', aliased);
     const named = bindIndexKeys(site, keys).map(({ value }) => value);
-    const given = keysWhere ? conjunctsOf(bindIndexPredicate(site, keysWhere).value) : [];
+    const given = keysWhere ? conditionsOf(bindIndexPredicate(site, keysWhere)) : [];
     const within = (some: readonly Expression[], all: readonly Expression[]): boolean => some.every((a) => all.some((b) => sameExpression(a, b)));
     candidates = candidates.filter(({ values, conditions }) => within(values, named) && within(named, values) && within(conditions, given));
     if (candidates.length === 0) {

@@ -16,6 +16,7 @@ import { defineIndex } from './create-index.ts';
 import { defaultOf } from './defaults.ts';
 import type { Draft } from './draft.ts';
 import { describeRelation } from './drop.ts';
+import { elementsOf } from './like.ts';
 
 /** What an ALTER TABLE has asked for that cannot be done to the stored rows where they are. */
 export interface Rewrite {
@@ -48,9 +49,9 @@ export function rewriteTable(draft: Draft, old: TableDefinition, { conversions, 
     const parent = draft.catalog.get(key.parent) as TableDefinition;
     for (const [i, column] of key.columns.entries()) checkKeyTypes(key.name, child.columns[column].type, parent.columns[key.parentColumns[i]].type);
   }
-  for (const { name, unique, sql, keys, predicate } of indexes) {
-    const elements = keys.map(({ source, descending, nullsFirst }) => ({ value: source, descending, nullsFirst }));
-    defineIndex(draft, target, { id: draft.context.newId(), name, unique, sql, keys: elements, where: predicate?.source });
+  for (const index of indexes) {
+    const { name, unique, sql, predicate } = index;
+    defineIndex(draft, target, { id: draft.context.newId(), name, unique, sql, keys: elementsOf(index), where: predicate?.source });
   }
   // The copy checks each row as it goes in.
   draft.validates.delete(id);

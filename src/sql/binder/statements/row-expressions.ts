@@ -7,13 +7,13 @@ import { mapData } from '../../plan/plain-data.ts';
 import type { RelationDefinition, RowExpression } from '../../plan/relation.ts';
 import type { Site } from '../expressions/site.ts';
 import { newRow, rangeOf } from '../relations.ts';
-import { Scope } from '../scope.ts';
+import { type Range, Scope } from '../scope.ts';
 import type { Draft } from './draft.ts';
 
 /** Where an expression of one row is bound. The binder is new, so the ids of the columns are their indexes. */
-export function rowSite(draft: Draft, relation: RelationDefinition, clause: string): Site {
+export function rowSite(draft: Draft, relation: RelationDefinition, clause: string, aliased = (range: Range): Range => range): Site {
   const binder = draft.binder();
-  return { binder, scope: new Scope([rangeOf(relation, newRow(binder, relation.columns))]), clause };
+  return { binder, scope: new Scope([aliased(rangeOf(relation, newRow(binder, relation.columns)))]), clause };
 }
 
 /** The source loses its qualifiers, so that it binds whatever the table is called later. */

@@ -4,8 +4,8 @@ import type { Command } from '../../plan/command.ts';
 import type { TableDefinition } from '../../plan/relation.ts';
 import { planQuery } from '../queries/planning.ts';
 import { requireRelation, scanRelation, wrongKind } from '../relations.ts';
-import { withIdentityRestarted } from './columns.ts';
 import type { Draft } from './draft.ts';
+import { withIdentityRestarted } from './identity.ts';
 
 /** TRUNCATE deletes every row, since views must hear of each. */
 export function bindTruncate(draft: Draft, { names, restartsIdentity, cascade }: StatementOf<'truncate'>): Command {

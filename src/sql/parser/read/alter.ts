@@ -1,9 +1,11 @@
-import type { AlterObjectSchemaStmt, AlterTableStmt, Node, ObjectType, RangeVar, RenameStmt } from 'libpg-query';
-import type { AlterAction, StatementBody } from '../statement-ast.ts';
+import type { AlterObjectSchemaStmt, AlterTableStmt, CommentStmt, Node, ObjectType, RangeVar, RenameStmt } from 'libpg-query';
+import { SqlError, SqlState } from '../../errors.ts';
+import type { AlterAction, Constraint, StatementBody } from '../statement-ast.ts';
 import { readColumn, readConstraint } from './columns.ts';
 import { RELATION_KINDS } from './definition.ts';
 import { readOptionalExpr, readType } from './expression.ts';
 import { featureName } from './feature-names.ts';
+import { readOptions } from './options.ts';
 import type { Reader } from './reader.ts';
 
 interface Target {
@@ -32,6 +34,18 @@ export function readSetSchema(reader: Reader, node: AlterObjectSchemaStmt): Stat
   return alter(reader, node, node.objectType, () => [{ kind: 'setSchema', to: node.newschema ?? '' }]);
 }
 
+export function readComment(reader: Reader, { objtype = 'OBJECT_TABLE', object }: CommentStmt): StatementBody {
+  const isPart = objtype === 'OBJECT_COLUMN' || objtype === 'OBJECT_TABCONSTRAINT';
+  if (!isPart && !RELATION_KINDS[objtype]) throw reader.refuse(`COMMENT ON ${featureName(objtype)}`);
+  const parts = reader.strings(reader.list(object));
+  const part = isPart ? parts.pop() : undefined;
+  const position = reader.position({});
+  if (parts.length === 0) throw new SqlError(SqlState.SyntaxError, 'column name must be qualified', { position });
+  const name = reader.qualifiedName(parts, position);
+  if (objtype === 'OBJECT_TABCONSTRAINT') return { kind: 'comment', relationKind: 'table', name, constraint: part };
+  return { kind: 'comment', relationKind: RELATION_KINDS[objtype], name, column: part };
+}
+
 function readAction(reader: Reader, node: Node): AlterAction {
   if (!('AlterTableCmd' in node)) throw reader.unknown(node);
   const { subtype = 'AT_AddColumn', name = '', def, missing_ok: isOptional = false, behavior } = node.AlterTableCmd;
@@ -49,6 +63,18 @@ function readAction(reader: Reader, node: Node): AlterAction {
     case 'AT_SetNotNull':
     case 'AT_DropNotNull':
       return { kind: 'setNotNull', name, notNull: subtype === 'AT_SetNotNull' };
+    case 'AT_AddIdentity':
+      return { kind: 'addIdentity', name, identity: readConstraint(reader, def, name) as Constraint & { kind: 'identity' } };
+    case 'AT_SetIdentity': {
+      const options = readOptions(reader, reader.list(def));
+      // The grammar gives ALWAYS as the code of the letter a.
+      const generated = options.find((option) => option.name === 'generated');
+      const always = generated && Number(generated.value) === 'a'.charCodeAt(0);
+      return { kind: 'setIdentity', name, always, options: options.filter((option) => option !== generated) };
+    }
+    case 'AT_DropIdentity':
+    case 'AT_DropExpression':
+      return { kind: subtype === 'AT_DropIdentity' ? 'dropIdentity' : 'dropExpression', name, ifExists: isOptional };
     case 'AT_AlterColumnType':
       reader.allow(column, ['typeName', 'raw_default']);
       return { kind: 'setType', name, type: readType(reader, column.typeName), using: readOptionalExpr(reader, column.raw_default) };

@@ -9,6 +9,8 @@ import { readOptions } from './options.ts';
 import type { Reader } from './reader.ts';
 
 const ACTIONS: Readonly<Record<string, ReferentialAction>> = { a: 'noAction', r: 'restrict', c: 'cascade', n: 'setNull', d: 'setDefault' };
+/** These order text by its bytes, as every index does. */
+const PATTERN_CLASSES = ['text_pattern_ops', 'varchar_pattern_ops', 'bpchar_pattern_ops'];
 const CONSTRAINT_FIELDS = [
   'contype', 'conname', 'raw_expr', 'keys', 'is_enforced', 'initially_valid', 'nulls_not_distinct', 'generated_when', 'generated_kind',
   'pktable', 'pk_attrs', 'fk_attrs', 'fk_matchtype', 'fk_upd_action', 'fk_del_action',
@@ -69,7 +71,8 @@ function readReferences(reader: Reader, node: PostgresConstraint): References {
 export function readIndexElement(reader: Reader, node: Node): IndexElement {
   if (!('IndexElem' in node)) throw reader.unknown(node);
   const { name, expr, ordering, nulls_ordering: nulls } = node.IndexElem;
-  reader.allow(node.IndexElem, ['name', 'expr', 'ordering', 'nulls_ordering']);
+  const isPlain = PATTERN_CLASSES.includes(reader.strings(node.IndexElem.opclass).join('.'));
+  reader.allow(node.IndexElem, ['name', 'expr', 'ordering', 'nulls_ordering', ...(isPlain ? ['opclass'] : [])]);
   const value: Expr = name === undefined ? readExpr(reader, expr) : { kind: 'column', qualifier: [], name, position: reader.position({}) };
   const descending = ordering === 'SORTBY_DESC';
   return { value, descending, nullsFirst: nulls === 'SORTBY_NULLS_DEFAULT' ? descending : nulls === 'SORTBY_NULLS_FIRST' };

@@ -1,5 +1,7 @@
-import type { CreateSchemaStmt, CreateStmt, CreateTableAsStmt, DropStmt, IndexStmt, ObjectType, ViewStmt } from 'libpg-query';
-import type { ColumnDeclaration, Constraint, RelationKind, StatementBody, WatermarkClause } from '../statement-ast.ts';
+import type {
+  CreateSchemaStmt, CreateStmt, CreateTableAsStmt, DropStmt, IndexStmt, ObjectType, SelectStmt, TableLikeClause, ViewStmt,
+} from 'libpg-query';
+import type { ColumnDeclaration, Constraint, LikeClause, RelationKind, StatementBody, WatermarkClause } from '../statement-ast.ts';
 import { readColumn, readConstraint, readIndexElement } from './columns.ts';
 import { readOptionalExpr } from './expression.ts';
 import { featureName } from './feature-names.ts';
@@ -12,10 +14,11 @@ export function readCreateTable(reader: Reader, node: CreateStmt): StatementBody
   const name = reader.relationName(node.relation);
   reader.allow(node, ['relation', 'tableElts', 'options', 'oncommit', 'if_not_exists']);
   if (node.oncommit !== 'ONCOMMIT_NOOP') throw reader.refuse('ON COMMIT');
-  const columns: ColumnDeclaration[] = [];
+  const columns: (ColumnDeclaration | LikeClause)[] = [];
   const constraints: Constraint[] = [];
   for (const element of node.tableElts ?? []) {
     if ('ColumnDef' in element) columns.push(readColumn(reader, element.ColumnDef));
+    else if ('TableLikeClause' in element) columns.push(readLike(reader, element.TableLikeClause));
     else constraints.push(readConstraint(reader, element));
   }
   return {
@@ -28,6 +31,23 @@ export function readCreateTable(reader: Reader, node: CreateStmt): StatementBody
     watermark: readWatermark(reader),
     options: readOptions(reader, node.options),
   };
+}
+
+/** Their bits in the grammar's mask. Its other bits are for comments, statistics and how values are stored. */
+const LIKE_OPTIONS = [['constraints', 4], ['defaults', 8], ['generated', 16], ['identity', 32], ['indexes', 64]] as const;
+
+function readLike(reader: Reader, { relation, options = 0 }: TableLikeClause): LikeClause {
+  return { source: reader.relationName(relation), including: LIKE_OPTIONS.flatMap(([name, bit]) => (options & bit ? [name] : [])) };
+}
+
+/** SELECT INTO is CREATE TABLE AS. In a set operation, the first SELECT has the INTO. */
+export function readSelectInto(reader: Reader, select: SelectStmt): StatementBody | undefined {
+  let first = select;
+  while (first.larg) first = first.larg;
+  const into = first.intoClause;
+  if (!into || reader.lifted.subscribe) return undefined;
+  delete first.intoClause;
+  return readCreateAs(reader, { query: { SelectStmt: select }, into });
 }
 
 function readWatermark(reader: Reader): WatermarkClause | undefined {

@@ -1,6 +1,6 @@
-import type { A_Const, A_Expr, A_Indirection, BoolExpr, CaseExpr, ColumnRef, Node, SubLink, TypeCast, TypeName } from 'libpg-query';
+import type { A_Const, A_Expr, A_Indices, A_Indirection, BoolExpr, CaseExpr, ColumnRef, Node, SubLink, TypeCast, TypeName } from 'libpg-query';
 import { SqlError, SqlState } from '../../errors.ts';
-import type { Expr, Position, TypeReference } from '../ast.ts';
+import type { Expr, Position, Subscript, TypeReference } from '../ast.ts';
 import { readCall } from './call.ts';
 import { featureName } from './feature-names.ts';
 import type { Reader } from './reader.ts';
@@ -175,13 +175,16 @@ function readSubLink(reader: Reader, node: SubLink): Expr {
 }
 
 /** Neighbouring subscripts are one operation, on as many dimensions. */
+export function readSubscript(reader: Reader, { is_slice: isSlice = false, lidx, uidx }: A_Indices): Subscript {
+  return { isSlice, lower: readOptionalExpr(reader, lidx), upper: readOptionalExpr(reader, uidx) };
+}
+
 function readIndirection(reader: Reader, { arg: base, indirection = [] }: A_Indirection): Expr {
   let arg = readExpr(reader, base);
   const { position } = arg;
   for (const [index, step] of indirection.entries()) {
     if ('A_Indices' in step) {
-      const { is_slice: isSlice = false, lidx, uidx } = step.A_Indices;
-      const subscript = { isSlice, lower: readOptionalExpr(reader, lidx), upper: readOptionalExpr(reader, uidx) };
+      const subscript = readSubscript(reader, step.A_Indices);
       if (index > 0 && arg.kind === 'subscript') arg = { ...arg, subscripts: [...arg.subscripts, subscript] };
       else arg = { kind: 'subscript', arg, subscripts: [subscript], position };
     } else if ('A_Star' in step) arg = { kind: 'fields', arg, position };

@@ -1,8 +1,8 @@
 import type { Node, VacuumStmt } from 'libpg-query';
 import { misplacedEmit } from '../lift/clauses.ts';
 import type { Statement, StatementBody } from '../statement-ast.ts';
-import { readAlterTable, readRename, readSetSchema } from './alter.ts';
-import { readCreateAs, readCreateIndex, readCreateSchema, readCreateTable, readCreateView, readDrop } from './definition.ts';
+import { readAlterTable, readComment, readRename, readSetSchema } from './alter.ts';
+import { readCreateAs, readCreateIndex, readCreateSchema, readCreateTable, readCreateView, readDrop, readSelectInto } from './definition.ts';
 import { featureName } from './feature-names.ts';
 import { readOptions } from './options.ts';
 import { readQueryStatement } from './query.ts';
@@ -23,7 +23,7 @@ export function readStatement(reader: Reader, node: Node | undefined): Statement
 }
 
 function readBody(reader: Reader, node: Node): StatementBody {
-  if ('SelectStmt' in node) return readQueryStatement(reader, node);
+  if ('SelectStmt' in node) return readSelectInto(reader, node.SelectStmt) ?? readQueryStatement(reader, node);
   if ('InsertStmt' in node) return readInsert(reader, node.InsertStmt);
   if ('UpdateStmt' in node) return readUpdate(reader, node.UpdateStmt);
   if ('DeleteStmt' in node) return readDelete(reader, node.DeleteStmt);
@@ -37,6 +37,7 @@ function readBody(reader: Reader, node: Node): StatementBody {
   if ('AlterTableStmt' in node) return readAlterTable(reader, node.AlterTableStmt);
   if ('RenameStmt' in node) return readRename(reader, node.RenameStmt);
   if ('AlterObjectSchemaStmt' in node) return readSetSchema(reader, node.AlterObjectSchemaStmt);
+  if ('CommentStmt' in node) return readComment(reader, node.CommentStmt);
   if ('DropStmt' in node) return readDrop(reader, node.DropStmt);
   if ('TransactionStmt' in node) return readTransaction(reader, node.TransactionStmt);
   if ('VariableSetStmt' in node) return readSet(reader, node.VariableSetStmt);

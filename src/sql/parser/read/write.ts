@@ -5,7 +5,7 @@ import { SqlError, SqlState } from '../../errors.ts';
 import type { Name, QualifiedName } from '../ast.ts';
 import type { Assignment, OnConflictClause, StatementBody, WriteClauses } from '../statement-ast.ts';
 import { readIndexElement } from './columns.ts';
-import { readExpr, readOptionalExpr } from './expression.ts';
+import { readExpr, readOptionalExpr, readSubscript } from './expression.ts';
 import { readOptions } from './options.ts';
 import { readFromList, readQuery, readQueryStatement, readSelectItems, readWith } from './query.ts';
 import type { Reader } from './reader.ts';
@@ -23,10 +23,10 @@ function readWriteClauses(reader: Reader, node: InsertStmt | UpdateStmt | Delete
   };
 }
 
-function readTarget(reader: Reader, node: Node): [Name, ResTarget] {
+function readTarget(reader: Reader, node: Node, ...fields: string[]): [Name, ResTarget] {
   if (!('ResTarget' in node)) throw reader.unknown(node);
   const position = reader.position(node.ResTarget);
-  reader.allow(node.ResTarget, ['name', 'val']);
+  reader.allow(node.ResTarget, ['name', ...fields]);
   return [{ name: node.ResTarget.name ?? '', position }, node.ResTarget];
 }
 
@@ -63,8 +63,10 @@ export function readUpdate(reader: Reader, node: UpdateStmt): StatementBody {
 }
 
 function readAssignment(reader: Reader, node: Node): Assignment {
-  const [column, { val }] = readTarget(reader, node);
-  if (!val || !('MultiAssignRef' in val)) return { column, value: readExpr(reader, val) };
+  const [column, { val, indirection = [] }] = readTarget(reader, node, 'val', 'indirection');
+  const subscripts = indirection.flatMap((step) => ('A_Indices' in step ? [readSubscript(reader, step.A_Indices)] : []));
+  const target = { column, subscripts, field: reader.strings(indirection.filter((step) => !('A_Indices' in step))).at(0) };
+  if (!val || !('MultiAssignRef' in val)) return { ...target, value: readExpr(reader, val) };
   const { source, colno = 1, ncolumns = 1 } = val.MultiAssignRef;
   const query = source && 'SubLink' in source ? source.SubLink.subselect : undefined;
   const listed = source && 'RowExpr' in source ? source.RowExpr.args : query && 'SelectStmt' in query && query.SelectStmt.targetList;
@@ -74,7 +76,8 @@ function readAssignment(reader: Reader, node: Node): Assignment {
   if (listed.length !== ncolumns) {
     throw new SqlError(SqlState.SyntaxError, 'number of columns does not match number of values', { position: reader.positionWithin(source) });
   }
-  return { column, value: readExpr(reader, query ? columnOfQuery(query, colno) : listed[colno - 1]) };
+  const value = readExpr(reader, query ? columnOfQuery(query, colno) : listed[colno - 1]);
+  return { ...target, value, sharesQuery: query !== undefined && ncolumns > 1 };
 }
 
 /** `(SELECT c2 FROM (query) AS assigned (c1, c2))`, for the second column. */

@@ -39,8 +39,8 @@ export function openOperator(task: Task, state: OperatorState, links: Links, opt
   const { vertex } = task;
   const node = topOf(vertex);
   return (vertex.operator as OperatorKind).create(node, {
-    ...links,
     mode,
+    ...links,
     evaluation,
     inputFacts: inputsOf(vertex.nodes[0]).map((input) => factsOf(input, catalog, mode)),
     state,

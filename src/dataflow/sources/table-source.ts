@@ -53,6 +53,10 @@ export class TableSource extends SortedSource {
     return this.#key.map((column) => row[column]);
   }
 
+  isWholeKey(prefix: Row): boolean {
+    return prefix.length === this.#key.length;
+  }
+
   /** For the values of the key's columns, or of the first few. */
   readonly probeOf = (key: Row): Row => {
     const probe: Value[] = [];

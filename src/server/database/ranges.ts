@@ -12,6 +12,11 @@ export interface IndexReader {
 
 /** A table's committed rows in a range of an index, or of its key, in that order. */
 export function* tableRowsIn(range: Range, table: TableSource, rows: OrderedReader<number>, index?: IndexReader): Iterable<Row> {
+  if (!index && range.prefixes.length === 1 && table.isWholeKey(range.prefixes[0])) {
+    const row = table.find(range.prefixes[0], rows);
+    if (row) yield row;
+    return;
+  }
   if (!index) {
     for (const [row] of entriesIn(rows, range, table.probeOf)) yield table.complete(row);
     return;

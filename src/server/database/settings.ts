@@ -99,6 +99,19 @@ function settingNamed(name: string): Setting {
   return setting;
 }
 
+/** For what every statement asks. Values are replaced, never changed. */
+function remembered<T>(derive: (values: Values) => T): (values: Values) => T {
+  const known = new WeakMap<Values, T>();
+  return (values) => known.get(values) ?? (known.set(values, derive(values)).get(values) as T);
+}
+
+const searchPathOf = remembered((values) => {
+  const names = (values.get('search_path') as string).matchAll(/"((?:[^"]|"")*)"|[^\s,]+/g);
+  return Array.from(names, ([bare, quoted]: (string | undefined)[]) => quoted?.replaceAll('""', '"') ?? bare?.toLowerCase() ?? '');
+});
+
+const reportedOf = remembered((values): Values => new Map(SETTINGS.filter(({ isReported }) => isReported).map(({ name }) => [name, values.get(name) as string])));
+
 /** A session's settings. Changes belong to the transaction, as in PostgreSQL. */
 export class Settings {
   #defaults = INITIAL;
@@ -116,9 +129,8 @@ export class Settings {
     return this.#current.get('TimeZone') as string;
   }
 
-  get searchPath(): string[] {
-    const names = (this.#current.get('search_path') as string).matchAll(/"((?:[^"]|"")*)"|[^\s,]+/g);
-    return Array.from(names, ([bare, quoted]: (string | undefined)[]) => quoted?.replaceAll('""', '"') ?? bare?.toLowerCase() ?? '');
+  get searchPath(): readonly string[] {
+    return searchPathOf(this.#current);
   }
 
   get isReadOnly(): boolean {
@@ -144,7 +156,7 @@ export class Settings {
   }
 
   reported(): Values {
-    return new Map(SETTINGS.filter(({ isReported }) => isReported).map(({ name }) => [name, this.#current.get(name) as string]));
+    return reportedOf(this.#current);
   }
 
   /** Without a value, goes back to the one that the session began with. */

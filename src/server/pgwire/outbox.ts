@@ -3,6 +3,8 @@ import { drained } from './drain.ts';
 import { connectionLost } from './errors.ts';
 
 const SLAB_BYTES = 8 * 1024;
+/** Up to this, a loop in JavaScript beats a call into native code. */
+const SHORT_TEXT = 32;
 const FLUSH_BYTES = 64 * 1024;
 /** A slab that grew past this for one large value is let go, so that an idle connection stays small. */
 const MAX_KEPT_BYTES = 256 * 1024;
@@ -67,7 +69,7 @@ export class Outbox {
 
   /** Ends with NUL, so one that an error quotes from bad input must not end it early. */
   string(text: string): this {
-    this.#text(text.replaceAll('\0', '\uFFFD'));
+    this.#text(text.includes('\0') ? text.replaceAll('\0', '\uFFFD') : text);
     return this.char('\0');
   }
 
@@ -106,9 +108,19 @@ export class Outbox {
 
   #text(text: string): number {
     this.#reserve(text.length < SLAB_BYTES ? text.length * 3 : Buffer.byteLength(text));
-    const length = this.#slab.write(text, this.#offset);
+    const length = this.#writeShortAscii(text) ? text.length : this.#slab.write(text, this.#offset);
     this.#offset += length;
     return length;
+  }
+
+  #writeShortAscii(text: string): boolean {
+    if (text.length > SHORT_TEXT) return false;
+    for (let i = 0; i < text.length; i++) {
+      const code = text.charCodeAt(i);
+      if (code > 0x7f) return false;
+      this.#slab[this.#offset + i] = code;
+    }
+    return true;
   }
 
   #reserve(length: number): void {

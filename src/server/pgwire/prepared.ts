@@ -29,7 +29,8 @@ export function prepare(session: Session, name: string, sql: string, oids: reado
   if (statements.length > 1) throw new SqlError(SqlState.SyntaxError, 'cannot insert multiple commands into a prepared statement');
   const declared = oids.map(declaredType);
   if (statements.length === 0) return { name, statement: undefined, parameters: declared.map((type) => type ?? { name: 'text' }) };
-  return { ...session.describe(statements[0], declared), name, statement: statements[0] };
+  const { parameters, columns } = session.describe(statements[0], declared);
+  return { name, statement: statements[0], parameters, columns };
 }
 
 function declaredType(oid: number, index: number): DataType | undefined {

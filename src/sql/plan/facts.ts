@@ -26,7 +26,8 @@ export function factsOf(plan: Plan, catalog: CatalogReader, mode: PlanMode): Row
   const known = derived[mode].get(plan);
   if (known?.catalog === catalog) return known.facts;
   const all = derive(plan, catalog, (input) => factsOf(input, catalog, mode));
-  const facts = { ...(mode === 'bounded' ? UNTIMED : all), uniqueKeys: all.uniqueKeys.slice(0, MAX_KEYS) };
+  const { appendOnly, eventTime, windowBounds } = mode === 'bounded' ? UNTIMED : all;
+  const facts = { appendOnly, eventTime, windowBounds, uniqueKeys: all.uniqueKeys.slice(0, MAX_KEYS) };
   derived[mode].set(plan, { catalog, facts });
   return facts;
 }
@@ -91,7 +92,7 @@ function scanFacts(scan: Scan, catalog: CatalogReader): RowFacts {
   if (!relation) throw new Error(`a plan reads "${scan.name}", which is not in the catalog`);
   switch (relation.kind) {
     case 'table':
-      return { ...UPDATING, uniqueKeys: [relation.key] };
+      return { uniqueKeys: [relation.key], ...UPDATING };
     case 'stream':
       return { ...UNTIMED, eventTime: relation.watermark ? [relation.watermark.column] : [], uniqueKeys: [] };
     case 'plainView':

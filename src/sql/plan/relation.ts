@@ -151,7 +151,7 @@ export const KIND_NAMES: Readonly<Record<RelationDefinition['kind'], string>> = 
 
 /** The indexes of the columns that can be named. */
 export function visibleColumns({ columns }: Pick<Common, 'columns'>): number[] {
-  return columns.flatMap(({ hidden }, index) => (hidden ? [] : [index]));
+  return columns.map((_, index) => index).filter((index) => !columns[index].hidden);
 }
 
 /** The columns that an index is on, unless it has an expression or a predicate. */

@@ -73,7 +73,7 @@ export function bindField({ arg, name, position }: ExprOf<'field'>, site: Site, 
 /** What `*`, `range.*` or `(record).*` stands for in a list. */
 export function expandRow(expr: ExprOf<'star' | 'fields'>, site: Site, bind: BindOperand): (Field & Operand)[] {
   const { position } = expr;
-  const placed = (fields: readonly Field[]): (Field & Operand)[] => fields.map((field) => ({ ...field, position }));
+  const placed = (fields: readonly Field[]): (Field & Operand)[] => fields.map(({ name, value }) => ({ name, value, position }));
   if (expr.kind === 'fields') return placed(bindFields(expr.arg, site, bind, (type) => `type ${type} is not composite`));
   if (expr.qualifier.length > 0)
     return placed(columnsAsFields(requireRange(expr.qualifier, position, site).range.columns, position, site));

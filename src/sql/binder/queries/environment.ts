@@ -26,5 +26,5 @@ export interface Environment {
 }
 
 export function outermost(binder: Binder): Environment {
-  return { binder, depth: 0, isTop: true, unreachable: [], commonTable: () => undefined, bindQuery };
+  return { binder, depth: 0, isTop: true, unreachable: [], rowNames: undefined, commonTable: () => undefined, bindQuery };
 }

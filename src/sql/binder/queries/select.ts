@@ -51,7 +51,7 @@ export function bindSelect(
   const grouping = new Grouping(binder, scope, setCalls, bindGroupWindow(binder, scope, body.groupBy));
   const windowing = new Windowing(binder, body.windows);
   const rowSite: Site = { binder, scope, environment, clause: 'WHERE' };
-  const site: Site = { ...rowSite, clause: 'SELECT', grouping, windowing, setCalls };
+  const site: Site = { binder, scope, environment, clause: 'SELECT', grouping, windowing, setCalls };
   const items = bindSelectList(body.items, site);
   const where = body.where ? [bindCondition(body.where, rowSite)] : [];
   let having = body.having ? [bindCondition(body.having, { ...rowSite, clause: 'HAVING', grouping })] : [];

@@ -5,7 +5,7 @@ import { columnsRead } from '../../plan/expressions.ts';
 import { cutsRows, hasSeveralInputs, narrow, overInputs } from '../../plan/nodes.ts';
 import type { OverCall, Plan, PlanColumn, PlanMode, Shared } from '../../plan/plan.ts';
 import { mapColumnIds } from '../../plan/renumber.ts';
-import { expressionsOf, expressionsOfOverCall, inputsOf, nodesOf } from '../../plan/walk.ts';
+import { expressionsOf, expressionsOfOverCall, inputsOf, nodesOf, someInput } from '../../plan/walk.ts';
 import type { RuleContext } from '../rule.ts';
 
 export function pruneColumns(plan: Plan, { mode }: RuleContext): Plan {
@@ -14,7 +14,7 @@ export function pruneColumns(plan: Plan, { mode }: RuleContext): Plan {
 
 /** Ties go by the values of the whole row, so what that row holds decides the meaning. This half of the rule is not optional. */
 export function pruneTieBreakers(plan: Plan, { mode }: RuleContext): Plan {
-  return nodesOf(plan).some(breaksTies) ? new Pruning(mode, false).run(plan) : plan;
+  return someInput(plan, breaksTies) ? new Pruning(mode, false).run(plan) : plan;
 }
 
 function breaksTies(node: Plan): boolean {
@@ -38,14 +38,13 @@ class Pruning {
   }
 
   run(plan: Plan): Plan {
+    if (!someInput(plan, ({ kind }) => kind === 'shared')) return this.#exactly(plan, plan.columns);
     const shared = new Map(nodesOf(plan).flatMap((node) => (node.kind === 'shared' ? [[node.id, node.input]] : [])));
     const pruneShared = ([id, input]: [number, Plan]): Plan => this.#exactly(input, this.#wantedOf(id, input.columns));
-    if (shared.size > 0) {
-      // First from the top, to learn what the readers want; then from the bottom, to give them that.
-      this.#exactly(plan, plan.columns);
-      [...shared].reverse().forEach(pruneShared);
-      for (const entry of shared) this.#sharedInputs.set(entry[0], pruneShared(entry));
-    }
+    // First from the top, to learn what the readers want; then from the bottom, to give them that.
+    this.#exactly(plan, plan.columns);
+    [...shared].reverse().forEach(pruneShared);
+    for (const entry of shared) this.#sharedInputs.set(entry[0], pruneShared(entry));
     return this.#exactly(plan, plan.columns);
   }
 

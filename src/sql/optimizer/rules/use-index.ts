@@ -11,6 +11,11 @@ const MOST_USEFUL_SHARE = 0.1;
 /** Below this many rows the choice does not matter, and no estimate is needed. */
 const SMALL_TABLE = 1000;
 
+/** A spread that is followed by a new field gives each object a shape of its own, which slows all code that meets it. */
+function through({ kind, relation, name, part, columns }: Scan, access: Access): Scan {
+  return { kind, relation, name, part, columns, access };
+}
+
 /** Filter(a = 7 AND b > 3, Scan) => Filter(the same, Scan of that stretch of a key or an index), in a bounded plan. */
 export function useIndex(node: Plan, context: RuleContext): Plan | undefined {
   if (context.mode !== 'bounded' || node.kind !== 'filter' || node.input.kind !== 'scan' || node.input.access) return undefined;
@@ -18,11 +23,11 @@ export function useIndex(node: Plan, context: RuleContext): Plan | undefined {
   const conjuncts = conjunctsOf(node.predicate);
   const choices = accessPathsOf(scan, conjuncts, context).map((path) => narrow(path, conjuncts)).filter(({ isNarrowed }) => isNarrowed);
   const point = choices.find(({ isPoint }) => isPoint);
-  if (point || choices.length === 0) return point && { ...node, input: { ...scan, access: point.access } };
+  if (point || choices.length === 0) return point && { ...node, input: through(scan, point.access) };
   const statistics = context.statistics?.(scan.relation);
   const costOf = (choice: Choice): number => choice.share(statistics) / (choice.access.index === undefined ? 1 : MOST_USEFUL_SHARE);
   const best = choices.reduce((a, b) => (costOf(b) < costOf(a) ? b : a));
-  return costOf(best) <= 1 || (statistics?.rows ?? 0) < SMALL_TABLE ? { ...node, input: { ...scan, access: best.access } } : undefined;
+  return costOf(best) <= 1 || (statistics?.rows ?? 0) < SMALL_TABLE ? { ...node, input: through(scan, best.access) } : undefined;
 }
 
 /**
@@ -46,7 +51,7 @@ export function useIndexOrder(node: Plan, context: RuleContext): Plan | undefine
     const access = scan.access ?? { index: path.index, name: path.name, prefixes: [[]], backward: false };
     const backward = isChosen ? directionFor(node, keys, path, access) : undefined;
     if (backward === undefined) continue;
-    const input = withScan(node.input, { ...scan, access: { ...access, backward } });
+    const input = withScan(node.input, through(scan, { ...access, backward }));
     if (node.limit === undefined) return node.offset === 0 ? input : undefined;
     return { ...node, input: { ...node, input, offset: 0, limit: node.offset + node.limit, withTies: true, presorted: true } };
   }

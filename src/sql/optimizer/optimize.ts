@@ -4,6 +4,7 @@ import type { Rule, RuleContext, WholePlanRule } from './rule.ts';
 import { dropIdentityProjection } from './rules/drop-identity-projection.ts';
 import { dropNeedlessDistinct } from './rules/drop-needless-distinct.ts';
 import { dropNeedlessSorts } from './rules/drop-needless-sorts.ts';
+import { filterBeforeProjection } from './rules/filter-before-projection.ts';
 import { foldConstants } from './rules/fold-constants.ts';
 import { fuseFallibleWindowAggregate, fuseWindowAggregate } from './rules/fuse-window-aggregate.ts';
 import { inferRestrictions } from './rules/infer-restrictions.ts';
@@ -35,6 +36,7 @@ function onlyWith(kind: Plan['kind'], rule: Rule | WholePlanRule): WholePlanRule
 const REQUIRED_RULES: readonly (Rule | WholePlanRule)[] = [
   onlyWith('aggregate', fuseFallibleWindowAggregate),
   onlyWith('over', rankToTopN),
+  filterBeforeProjection,
   { wholePlan: pruneTieBreakers },
 ];
 

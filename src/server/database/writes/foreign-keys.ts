@@ -2,8 +2,9 @@
 import { evaluate } from '../../../dataflow/codegen/row-loop.ts';
 import { SqlError, SqlState } from '../../../sql/errors.ts';
 import type { ForeignKey, TableDefinition } from '../../../sql/plan/relation.ts';
-import type { EvalContext } from '../../../sql/types/type.ts';
-import type { Row } from '../../../sql/types/value.ts';
+import { definitionOf, parseValue } from '../../../sql/types/catalog.ts';
+import type { DataType, EvalContext } from '../../../sql/types/type.ts';
+import type { Row, Value } from '../../../sql/types/value.ts';
 import { describeValues } from './row-rules.ts';
 import type { TableWriter } from './table-writer.ts';
 
@@ -38,6 +39,12 @@ export function stillReferencedError(child: TableDefinition, key: ForeignKey, va
   return new SqlError(SqlState.ForeignKeyViolation, message, { detail, table: child.name, constraint: key.name });
 }
 
+/** A child's column holds its values as the parent's does, but may be narrower. */
+function fitted(value: Value, type: DataType, context: EvalContext): Value {
+  const mayBeNarrower = type.modifier !== undefined || type.name === 'int2' || type.name === 'int4';
+  return value !== null && mayBeNarrower ? parseValue(definitionOf(type).format(value, context), type, context) : value;
+}
+
 /** A row of `child` after a CASCADE on update, a SET NULL or a SET DEFAULT. */
 export function redirected(
   child: TableDefinition, key: ForeignKey, row: Row, action: ForeignKey['onUpdate'], successor: Row | null, context: EvalContext,
@@ -45,7 +52,7 @@ export function redirected(
   const changed = [...row];
   for (const [i, column] of key.columns.entries()) {
     const fallback = action === 'setDefault' ? child.columns[column].default : undefined;
-    changed[column] = action === 'cascade' && successor ? successor[i] : fallback ? evaluate(fallback, context) : null;
+    changed[column] = action === 'cascade' && successor ? fitted(successor[i], child.columns[column].type, context) : fallback ? evaluate(fallback, context) : null;
   }
   return changed;
 }

@@ -1,4 +1,5 @@
 import type { FixedWindows, Window } from '../../sql/plan/plan.ts';
+import { addIntegers } from '../../sql/types/integer.ts';
 import type { Row } from '../../sql/types/value.ts';
 import { Batch } from '../batch/batch.ts';
 import { BATCH_ROWS } from '../batch/batches-of.ts';
@@ -8,6 +9,8 @@ import { FixedGrid } from './windows/fixed-grid.ts';
 import { Horizon, isTime } from './windows/horizon.ts';
 
 type FixedWindowNode = Window & { readonly windows: FixedWindows };
+
+const NO_WINDOWS = { firstEnd: 1, lastEnd: 0 };
 
 /** Passes each row on at once, a copy for each of its TUMBLE, HOP or CUMULATE windows that has not expired. */
 class AssignWindows implements Operator, Receiver {
@@ -41,9 +44,9 @@ class AssignWindows implements Operator, Receiver {
     let labels: Row[] = [];
     for (let i = 0; i < batch.length; i++) {
       const time = times[i];
-      const ends = isTime(time) ? this.#grid.sliceOf(time).windowEnds : [];
-      if (ends.length > 0 && ends[ends.length - 1] <= expiredThrough) late.push(i);
-      for (const end of ends) {
+      const { firstEnd, lastEnd } = isTime(time) ? this.#grid.sliceOf(time) : NO_WINDOWS;
+      if (firstEnd <= lastEnd && lastEnd <= expiredThrough) late.push(i);
+      for (let end = firstEnd; end <= lastEnd; end = addIntegers(end, this.#grid.stride)) {
         if (end <= expiredThrough) continue;
         rows.push(i);
         labels.push(this.#grid.labelsOf(end));

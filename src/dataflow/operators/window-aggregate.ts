@@ -1,4 +1,5 @@
 import type { Aggregate, Timing, WindowAggregate } from '../../sql/plan/plan.ts';
+import { addIntegers } from '../../sql/types/integer.ts';
 import type { Integer, Row } from '../../sql/types/value.ts';
 import type { OrderedMap } from '../../storage/state/ordered-map.ts';
 import type { Batch } from '../batch/batch.ts';
@@ -72,14 +73,14 @@ class WindowAggregator implements Operator, Receiver {
     for (let i = 0; i < batch.length; i++) {
       const time = times[i];
       if (!isTime(time)) continue;
-      const { start, windowEnds } = grid.sliceOf(time);
-      if (windowEnds.length === 0) continue;
-      if (windowEnds[windowEnds.length - 1] <= expiredThrough) {
+      const { start, firstEnd, lastEnd } = grid.sliceOf(time);
+      if (firstEnd > lastEnd) continue;
+      if (lastEnd <= expiredThrough) {
         late.push(i);
         continue;
       }
       placed[starts.push(start) - 1] = i;
-      if (windowEnds[0] < this.#firstStagedEnd) this.#firstStagedEnd = windowEnds[0];
+      if (firstEnd < this.#firstStagedEnd) this.#firstStagedEnd = firstEnd;
     }
     if (late.length > 0) this.#context.late(batch.select(Uint32Array.from(late)));
     this.#aggregator.accumulate(starts.length === batch.length ? batch : batch.select(placed.subarray(0, starts.length)), (key, row) => {
@@ -117,10 +118,12 @@ class WindowAggregator implements Operator, Receiver {
 
   /** A partial may be in thousands of windows, so this pauses. */
   *#foldStaged(): Slices {
+    const { grid } = this.#placement;
     let folds = 0;
     for (const { key: staged, item: partial } of this.#staging.take()) {
       const key = staged.slice(0, -1);
-      for (const end of this.#placement.grid.sliceOf(staged[this.#keyCount] as Integer).windowEnds) {
+      const { firstEnd, lastEnd } = grid.sliceOf(staged[this.#keyCount] as Integer);
+      for (let end = firstEnd; end <= lastEnd; end = addIntegers(end, grid.stride)) {
         if (end <= this.#horizon.expiredThrough) continue;
         this.#fold(end, key, partial);
         if (++folds % BATCH_ROWS === 0) yield;

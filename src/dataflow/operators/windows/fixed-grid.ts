@@ -7,12 +7,15 @@ import { labelsOf } from './horizon.ts';
 export interface Slice {
   readonly start: Integer;
   readonly end: Integer;
-  /** The ends of those windows, in order. There are none in the gaps of a HOP whose slide exceeds its size. */
-  readonly windowEnds: readonly Integer[];
+  /** The ends of the first and last of those windows. In the gaps of a HOP whose slide exceeds its size, the first is later. */
+  readonly firstEnd: Integer;
+  readonly lastEnd: Integer;
 }
 
 /** Places times in windows that are known by their ends. */
 export interface Grid {
+  /** From one window's end to the next one's. */
+  readonly stride: number;
   sliceOf(time: Integer): Slice;
   /** The columns that the window adds to a row. */
   labelsOf(end: Integer): Row;
@@ -33,13 +36,15 @@ const greatestCommonDivisor = (a: number, b: number): number => (b === 0 ? a : g
 
 /** TUMBLE, HOP and CUMULATE. */
 export class FixedGrid implements Grid {
+  readonly stride: number;
   readonly #windows: FixedWindows;
   readonly #width: number;
   readonly #slices = new Map<Integer, Slice>();
-  #latest: Slice = { start: 0, end: 0, windowEnds: [] };
+  #latest: Slice = { start: 0, end: 0, firstEnd: 0, lastEnd: 0 };
 
   constructor(windows: FixedWindows) {
     this.#windows = windows;
+    this.stride = windows.kind === 'hop' ? windows.slide : windows.step;
     this.#width = windows.kind === 'hop' ? greatestCommonDivisor(windows.size, windows.slide) : windows.step;
   }
 
@@ -49,7 +54,7 @@ export class FixedGrid implements Grid {
     let slice = this.#slices.get(start);
     if (!slice) {
       if (this.#slices.size === REMEMBERED_SLICES) this.#slices.clear();
-      slice = { start, end: addIntegers(start, this.#width), windowEnds: this.#endsAfter(start) };
+      slice = { start, end: addIntegers(start, this.#width), ...this.#endsAfter(start) };
       this.#slices.set(start, slice);
     }
     return (this.#latest = slice);
@@ -60,20 +65,22 @@ export class FixedGrid implements Grid {
     return labelsOf(kind === 'hop' ? addIntegers(end, -size) : alignDown(addIntegers(end, -1), size, offset), end);
   }
 
-  #endsAfter(time: Integer): Integer[] {
-    const windows = this.#windows;
-    const stride = windows.kind === 'hop' ? windows.slide : windows.step;
-    const lastStart = alignDown(time, windows.kind === 'hop' ? stride : windows.size, windows.offset);
-    const ends: Integer[] = [];
-    for (let end = addIntegers(lastStart, windows.size); end > time; end = addIntegers(end, -stride)) ends.push(end);
-    return ends.toReversed();
+  #endsAfter(time: Integer): Pick<Slice, 'firstEnd' | 'lastEnd'> {
+    const { kind, size, offset } = this.#windows;
+    const { stride } = this;
+    const lastEnd = addIntegers(alignDown(time, kind === 'hop' ? stride : size, offset), size);
+    return { firstEnd: addIntegers(alignDown(addIntegers(time, -size), stride, offset), size + stride), lastEnd };
   }
 }
 
 /** For rows that carry their window already, in a column whose value is `toEnd` before the window's end. */
 export function labelledGrid(toEnd: number): Grid {
   return {
-    sliceOf: (label) => ({ start: label, end: addIntegers(label, 1), windowEnds: [addIntegers(label, toEnd)] }),
+    stride: 1,
+    sliceOf: (label) => {
+      const end = addIntegers(label, toEnd);
+      return { start: label, end: addIntegers(label, 1), firstEnd: end, lastEnd: end };
+    },
     labelsOf: () => [],
   };
 }

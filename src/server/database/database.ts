@@ -4,6 +4,7 @@ import { SqlError, SqlState } from '../../sql/errors.ts';
 import { loadParser } from '../../sql/parser/parse.ts';
 import type { Storage } from '../../storage/storage.ts';
 import type { Database, Session, SessionOptions } from './api.ts';
+import { BacklogBudget } from './backlog-budget.ts';
 import { CommitLoop } from './commit-loop.ts';
 import type { Engine } from './engine.ts';
 import { systemEnvironment } from './environment.ts';
@@ -72,7 +73,8 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     if (dataflow.position === 0) await checkpointer.take();
     checkpointer.afterStep();
     const commits = new CommitLoop(dataflow, storage.logWriter, checkpointer, environment);
-    return new OpenDatabase({ dataflow, commits, checkpointer, locks: new Locks(), unapplied: new Map(), environment, optimize }, storage);
+    const shared = { locks: new Locks(), backlogs: new BacklogBudget(), unapplied: new Map() };
+    return new OpenDatabase({ dataflow, commits, checkpointer, environment, optimize, ...shared }, storage);
   } catch (error) {
     await storage.logWriter.close();
     storage.logReader.close();

@@ -1,5 +1,6 @@
 import type { Checkpointer } from '../../dataflow/checkpointer.ts';
 import type { Dataflow } from '../../dataflow/dataflow.ts';
+import type { BacklogBudget } from './backlog-budget.ts';
 import type { CommitLoop } from './commit-loop.ts';
 import type { Environment } from './environment.ts';
 import type { Locks } from './locks.ts';
@@ -11,6 +12,7 @@ export interface Engine {
   readonly commits: CommitLoop;
   readonly checkpointer: Checkpointer;
   readonly locks: Locks;
+  readonly backlogs: BacklogBudget;
   /** Table changes that are sequenced but not applied, and when each will be. */
   readonly unapplied: Map<TableWrites, Promise<unknown>>;
   readonly environment: Environment;

@@ -2,6 +2,7 @@ import { ChangeSet } from '../../dataflow/batch/change-set.ts';
 import type { JobSink } from '../../dataflow/job.ts';
 import type { LiveJobOwner } from '../../dataflow/live-job.ts';
 import { SqlError, SqlState } from '../../sql/errors.ts';
+import type { BacklogBudget } from './backlog-budget.ts';
 import { Backlog } from './backlog.ts';
 
 /** A reader that lets more than this pile up has to start again. */
@@ -20,6 +21,7 @@ export class SubscriptionFeed implements LiveJobOwner {
   /** While the job catches up it waits for the reader, so nothing piles up. */
   isPaced = true;
   readonly #appendOnly: boolean;
+  readonly #budget: BacklogBudget;
   readonly #wake: () => void;
   /** An error that is taken back within its step is none: code and message → copies. */
   readonly #errors = new ChangeSet();
@@ -28,8 +30,11 @@ export class SubscriptionFeed implements LiveJobOwner {
   /** The reader is owed the end of a step, even an empty one. */
   #owesStep = true;
   #hasStep = false;
+  /** What the reader has taken, and is still sending. */
+  #takenBytes = 0;
 
-  constructor(appendOnly: boolean, wake: () => void) {
+  constructor(appendOnly: boolean, budget: BacklogBudget, wake: () => void) {
+    this.#budget = budget;
     this.#appendOnly = appendOnly;
     this.#wake = wake;
     this.#partial = new Backlog(appendOnly);
@@ -38,7 +43,9 @@ export class SubscriptionFeed implements LiveJobOwner {
       output: {
         push: (batch) => {
           this.#partial.addBatch(batch);
-          if (!this.isPaced && this.#partial.bytes + this.#whole.bytes > MOST_BACKLOG_BYTES) this.#overflow();
+          this.#account();
+          if (this.isPaced) return;
+          if (this.#partial.bytes + this.#whole.bytes > MOST_BACKLOG_BYTES || budget.isExceededBy(this)) this.#overflow();
         },
         advance: () => {},
       },
@@ -61,9 +68,11 @@ export class SubscriptionFeed implements LiveJobOwner {
 
   finishStep(position: number): void {
     for (const [[code, message]] of this.#errors) throw new SqlError(code as string, message as string);
-    const step = this.takePartial(false);
+    const step = this.#partial;
+    this.#partial = new Backlog(this.#appendOnly);
     if (this.#whole.size === 0) this.#whole = step;
     else for (const [row, weight] of step.changes()) this.#whole.add(row, weight);
+    this.#account();
     this.position = position;
     this.#hasStep = this.#owesStep || this.#whole.size > 0;
     if (this.#hasStep) this.#wake();
@@ -72,24 +81,45 @@ export class SubscriptionFeed implements LiveJobOwner {
   fail(error: SqlError): void {
     this.failure = error;
     this.#partial = new Backlog(this.#appendOnly);
-    if (this.hasOverflowed) this.takeStep();
+    if (this.hasOverflowed) this.#dropWhole();
+    this.#account();
     this.#wake();
   }
 
-  /** All the whole steps so far, as one. */
+  /** All the whole steps so far, as one. Call `forgetTaken` once it is sent. */
   takeStep(): Backlog {
     const whole = this.#whole;
-    this.#whole = new Backlog(this.#appendOnly);
-    this.#hasStep = this.#owesStep = false;
+    this.#dropWhole();
+    this.#takenBytes = whole.bytes;
     return whole;
   }
 
   /** What the step under way has given so far. */
-  takePartial(isSent: boolean): Backlog {
+  takePartial(): Backlog {
     const partial = this.#partial;
     this.#partial = new Backlog(this.#appendOnly);
-    this.#owesStep ||= isSent;
+    this.#owesStep = true;
+    this.#takenBytes = partial.bytes;
     return partial;
+  }
+
+  forgetTaken(): void {
+    this.#takenBytes = 0;
+    this.#account();
+  }
+
+  /** Call once its job has stopped. */
+  close(): void {
+    this.#budget.hold(this, 0);
+  }
+
+  #dropWhole(): void {
+    this.#whole = new Backlog(this.#appendOnly);
+    this.#hasStep = this.#owesStep = false;
+  }
+
+  #account(): void {
+    this.#budget.hold(this, this.#partial.bytes + this.#whole.bytes + this.#takenBytes);
   }
 
   #overflow(): never {

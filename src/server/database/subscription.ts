@@ -69,8 +69,8 @@ export class LiveSubscription implements Subscription {
 
   /** Returns when it is closed, or must start again. */
   async *#follow(): AsyncGenerator<SubscriptionEvent> {
-    const { dataflow } = this.#engine;
-    const feed = new SubscriptionFeed(this.#appendOnly, () => this.#wakeUp());
+    const { dataflow, backlogs } = this.#engine;
+    const feed = new SubscriptionFeed(this.#appendOnly, backlogs, () => this.#wakeUp());
     const space = dataflow.store.scratchSpace();
     try {
       const live = dataflow.relations.newJob(this.#query.plan, this.#timeZone, space, feed.sink, feed);
@@ -80,16 +80,19 @@ export class LiveSubscription implements Subscription {
       };
       for await (const position of catchUp(live, dataflow, checkOpen, () => (feed.isPaced = false))) {
         if (feed.hasStep) yield* this.#events(feed.takeStep(), position, true);
-        else if (feed.partialBytes > FIRST_RESULT_BYTES) yield* this.#events(feed.takePartial(true), position, false);
+        else if (feed.partialBytes > FIRST_RESULT_BYTES) yield* this.#events(feed.takePartial(), position, false);
+        feed.forgetTaken();
         if (this.#isClosed) return;
       }
       while (!this.#isClosed && !feed.hasOverflowed) {
         if (feed.hasStep) yield* this.#events(feed.takeStep(), feed.position, true);
         else if (feed.failure) throw feed.failure;
         else await new Promise<void>((resolve) => (this.#wake = resolve));
+        feed.forgetTaken();
       }
     } finally {
       this.#freeJob?.();
+      feed.close();
       space.drop();
     }
   }

@@ -23,7 +23,7 @@ async function* changeRows(subscription: Subscription, width: number): AsyncGene
       yield [...deleted.map((row) => [position, -1, ...row]), ...inserted.map((row) => [position, 1, ...row]), ...end];
     } else if (hasBegun) {
       throw new SqlError(SqlState.ProgramLimitExceeded, 'the subscriber has fallen too far behind', {
-        detail: `More than ${MOST_BACKLOG_BYTES >> 20} MB of changes were waiting to be sent, or one commit cost the query too much work.`,
+        detail: `Too many changes were waiting (the most is ${MOST_BACKLOG_BYTES >> 20} MB), or one commit cost the query too much work.`,
         hint: 'Subscribe again, to get the whole result as it is now.',
       });
     }

@@ -3,6 +3,8 @@ import type { Position } from '../parser/ast.ts';
 import type { ColumnId } from '../plan/expression.ts';
 import type { Plan, PlanColumn } from '../plan/plan.ts';
 
+const SYSTEM_COLUMNS = ['ctid', 'tableoid', 'xmin', 'xmax', 'cmin', 'cmax'];
+
 /** One item of FROM, as names see it. */
 export interface Range {
   /** Absent for a subquery without an alias. */
@@ -52,6 +54,7 @@ export class Scope {
     const matches = visible.filter((column) => column.name === name);
     if (matches.length === 1) return matches[0];
     if (matches.length > 1) throw new SqlError(SqlState.AmbiguousColumn, `column reference "${name}" is ambiguous`, { position });
+    if (visible.length > 0 && SYSTEM_COLUMNS.includes(name)) throw notSupported(`system column "${name}"`, { position });
     const similar = visible.find((column) => isSimilar(column.name, name));
     const hint = similar && `Perhaps you meant to reference the column "${this.qualifiedName(similar.id)}".`;
     const written = qualifier.length === 0 ? `"${name}"` : [...qualifier, name].join('.');

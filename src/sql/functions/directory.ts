@@ -1,7 +1,8 @@
-import { SqlError, SqlState } from '../errors.ts';
+import { notSupported, SqlError, SqlState } from '../errors.ts';
 import { TYPE_NAMES, typeToSql } from '../types/catalog.ts';
 import type { TypeName } from '../types/type.ts';
 import { cachedByText } from './define.ts';
+import { isLeftOut } from './left-out.ts';
 import { applied, bestOverloads } from './overloads.ts';
 import type { Named, Overload } from './polymorphism.ts';
 
@@ -51,6 +52,7 @@ export class Directory<Instance extends Named> {
   resolve(name: string, types: readonly TypeName[]): Instance {
     const best = bestOverloads(this.named(name), types);
     if (best.length === 1) return best[0];
+    if (this.named(name).length === 0 && isLeftOut(name)) throw notSupported(`function ${name}`);
     throw unresolved(name, types.map((type) => typeToSql({ name: type })), best.length);
   }
 

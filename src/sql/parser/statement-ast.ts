@@ -9,7 +9,7 @@ export interface Option extends Name {
 }
 
 /** A column's own constraints have it as their `columns`. */
-export type Constraint = { readonly name?: string; readonly position: Position } & (
+export type Constraint = { readonly name?: string; readonly position: Position; readonly notValid?: boolean } & (
   | { readonly kind: 'null' | 'notNull' }
   | { readonly kind: 'default' | 'check' | 'generated'; readonly value: Expr }
   | { readonly kind: 'identity'; readonly always: boolean; readonly options: readonly Option[] }
@@ -35,6 +35,7 @@ export type AlterAction =
   | { readonly kind: 'dropColumn' | 'dropConstraint'; readonly name: string; readonly ifExists: boolean; readonly cascade: boolean }
   /** No `value` means DROP DEFAULT. */
   | { readonly kind: 'setDefault'; readonly name: string; readonly value?: Expr }
+  | { readonly kind: 'validateConstraint'; readonly name: string }
   | { readonly kind: 'addIdentity'; readonly name: string; readonly identity: Constraint & { readonly kind: 'identity' } }
   | { readonly kind: 'setIdentity'; readonly name: string; readonly always?: boolean; readonly options: readonly Option[] }
   | { readonly kind: 'dropIdentity' | 'dropExpression'; readonly name: string; readonly ifExists: boolean }
@@ -55,6 +56,7 @@ export interface OnConflictClause {
 
 export interface ColumnDeclaration extends Name {
   readonly type: TypeReference;
+  readonly collation?: QualifiedName;
   readonly constraints: readonly Constraint[];
 }
 

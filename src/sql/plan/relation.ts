@@ -35,6 +35,8 @@ export interface ColumnDefinition {
 export interface CheckConstraint {
   readonly name: string;
   readonly condition: RowExpression;
+  /** NOT VALID: rows that were there before it may break it. */
+  readonly notValid?: boolean;
 }
 
 export type ReferentialAction = 'noAction' | 'restrict' | 'cascade' | 'setNull' | 'setDefault';
@@ -50,6 +52,8 @@ export interface ForeignKey {
   readonly matchFull: boolean;
   readonly onDelete: ReferentialAction;
   readonly onUpdate: ReferentialAction;
+  /** As for a check. */
+  readonly notValid?: boolean;
 }
 
 /** What is known of a changing set of rows. Columns are named by their index. */

@@ -7,7 +7,7 @@ import type { Row } from '../../../sql/types/value.ts';
 import type { StatementContext } from '../statement-context.ts';
 import { hasKey, orphanError, pick, redirected, stillReferencedError } from './foreign-keys.ts';
 import { RowMap } from './row-map.ts';
-import { type Reject, rejectAll } from './row-rules.ts';
+import { type Reject, rejectAll, RowRules } from './row-rules.ts';
 import { TableWriter } from './table-writer.ts';
 
 /** Keys that have left a parent table: each with the key that its row has now, or null if the row was deleted. */
@@ -56,11 +56,12 @@ export class StatementWrites {
     });
   }
 
-  /** The row must be prepared, and the table settled for it. */
-  tryInsert(writer: TableWriter, row: Row, isAlone: boolean): SqlError | undefined {
+  /** The row must be prepared, and the table settled for it. An update may leave a NOT VALID foreign key as `old` had it. */
+  tryInsert(writer: TableWriter, row: Row, isAlone: boolean, old?: Row): SqlError | undefined {
     const conflict = writer.conflictOf(row);
     if (conflict) return writer.duplicateError(conflict);
-    const lacking = writer.table.foreignKeys.filter((key) => this.#orphanError(writer, key, row));
+    const lacking = writer.table.foreignKeys.filter((key) =>
+      !(key.notValid && old && compareRows(pick(old, key.columns), pick(row, key.columns)) === 0) && this.#orphanError(writer, key, row));
     const hopeless = isAlone ? lacking.find(({ parent }) => parent !== writer.table.id) : undefined;
     if (hopeless) return this.#orphanError(writer, hopeless, row);
     for (const key of lacking) this.#orphans.push([writer, key, row]);
@@ -76,7 +77,7 @@ export class StatementWrites {
   update(writer: TableWriter, olds: readonly Row[], news: Batch): Row[] {
     const rows = writer.prepare(news, rejectAll) as Row[];
     for (const [i, old] of olds.entries()) this.#remove(writer, old, rows[i]);
-    for (const row of rows) if (this.tryInsert(writer, row, false)) this.#blocked.push([writer, row]);
+    for (const [i, row] of rows.entries()) if (this.tryInsert(writer, row, false, olds[i])) this.#blocked.push([writer, row]);
     return rows;
   }
 
@@ -95,17 +96,19 @@ export class StatementWrites {
     }
   }
 
-  /** Checks every row of a table against all its constraints. */
+  /** Checks every row of a table against all its constraints but those that are NOT VALID. */
   async validate(id: RelationId): Promise<void> {
     const { transaction, execution } = this.#context;
     const writer = await this.writerFor(id);
     await transaction.settle(id, execution);
     const indexes = transaction.catalog.indexesOf(id);
+    const rules = new RowRules({ ...writer.table, checks: writer.table.checks.filter(({ notValid }) => !notValid) }, this.#context.evaluation);
+    const foreignKeys = writer.table.foreignKeys.filter(({ notValid }) => !notValid);
     for (const batch of writer.scan()) {
-      for (const row of writer.prepare(batch, rejectAll) as Row[]) {
+      for (const row of writer.prepare(batch, rejectAll, rules) as Row[]) {
         const repeated = indexes.find((index) => writer.holdersOf(index, row).length > 1);
         if (repeated) throw writer.duplicateError({ key: repeated.id, row }, true);
-        const error = writer.table.foreignKeys.map((key) => this.#orphanError(writer, key, row)).find((each) => each);
+        const error = foreignKeys.map((key) => this.#orphanError(writer, key, row)).find((each) => each);
         if (error) throw error;
       }
       await this.pace(batch.length);

@@ -37,8 +37,8 @@ export class TableWriter {
   }
 
   /** Fills in generated columns and row ids, and checks each row by itself. A row that is rejected comes back undefined. */
-  prepare(offered: Batch, reject: Reject): (Row | undefined)[] {
-    const { batch, passed } = this.#rules.apply(offered, reject);
+  prepare(offered: Batch, reject: Reject, rules = this.#rules): (Row | undefined)[] {
+    const { batch, passed } = rules.apply(offered, reject);
     const rows = new Array<Row | undefined>(offered.length).fill(undefined);
     const rowId = this.table.primaryKey ? undefined : this.table.key[0];
     for (const [i, row] of batch.rows().entries()) {

@@ -134,12 +134,17 @@ function bindCall(call: Call, site: Site): Expression {
 
 function bindCollate({ arg, collation, position }: ExprOf<'collate'>, site: Site): Expression {
   const { value } = bindOperand(arg, site);
-  const { category } = definitionOf(elementTypeOf(value.type) ?? value.type);
+  checkCollation(value.type, collation, position);
+  return value;
+}
+
+export function checkCollation(type: Expression['type'], collation: ExprOf<'collate'>['collation'], position: number): void {
+  const { category } = definitionOf(elementTypeOf(type) ?? type);
   if (category !== 'string' && category !== 'unknown') {
-    throw new SqlError(SqlState.DatatypeMismatch, `collations are not supported by type ${nameOfType(value.type)}`, { position });
+    throw new SqlError(SqlState.DatatypeMismatch, `collations are not supported by type ${nameOfType(type)}`, { position });
   }
   checkSchema(collation, 'pg_catalog');
-  if (COLLATIONS.includes(collation.name)) return value;
+  if (COLLATIONS.includes(collation.name)) return;
   throw notSupported(`collation "${collation.name}"`, {
     position,
     hint: 'Text is always ordered by code point, as under COLLATE "C".',

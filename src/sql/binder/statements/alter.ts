@@ -68,7 +68,7 @@ function passOf(action: AlterAction): number {
   if (action.kind === 'setDefault') return action.value ? 3 : 0;
   if (action.kind === 'setNotNull') return action.notNull ? 3 : 0;
   if (action.kind === 'addConstraint') return action.constraint.kind === 'foreignKey' ? 5 : 4;
-  if (action.kind === 'addIdentity' || action.kind === 'setIdentity') return 5;
+  if (action.kind === 'addIdentity' || action.kind === 'setIdentity' || action.kind === 'validateConstraint') return 6;
   return action.kind === 'setType' ? 1 : action.kind === 'addColumn' ? 2 : 0;
 }
 
@@ -96,8 +96,10 @@ function alter(draft: Draft, relation: RelationDefinition, action: AlterAction, 
     case 'setType':
       return setType(draft, relation, action, rewrite);
     case 'addConstraint':
-      draft.validates.add(relation.id);
+      if (!action.constraint.notValid) draft.validates.add(relation.id);
       return addConstraints(draft, relation.id, [action.constraint]);
+    case 'validateConstraint':
+      return validateConstraint(draft, relation, action.name);
     case 'dropConstraint':
       return dropConstraint(draft, relation, action);
     case 'renameConstraint':
@@ -132,6 +134,16 @@ function dropConstraint(draft: Draft, table: TableDefinition, { name, ifExists, 
   removal.drop(draft.catalog.indexesOf(table.id).filter((index) => index.unique?.isConstraint && !stays(index)));
   removal.dropOrphanedKeys(table.id, what);
   removal.finish(what, cascade);
+}
+
+function validateConstraint(draft: Draft, table: TableDefinition, name: string): void {
+  if (!constraintNames(draft.catalog, table).includes(name)) throw noSuchConstraint(table, name);
+  if (![...table.checks, ...table.foreignKeys].some((each) => each.name === name)) {
+    throw new SqlError(SqlState.WrongObjectType, `constraint "${name}" of relation "${table.name}" is not a foreign key or check constraint`);
+  }
+  const validate = <Named extends { readonly name: string }>(each: Named): Named => (each.name === name ? { ...each, notValid: undefined } : each);
+  draft.define({ ...table, checks: table.checks.map(validate), foreignKeys: table.foreignKeys.map(validate) });
+  draft.validates.add(table.id);
 }
 
 function renameConstraint(draft: Draft, table: TableDefinition, { name, to }: { readonly name: string; readonly to: string }): void {

@@ -8,7 +8,7 @@ import { columnsRead } from '../../plan/expressions.ts';
 import type { ColumnDefinition, RowExpression } from '../../plan/relation.ts';
 import type { DataType, TypeName } from '../../types/type.ts';
 import { bindType, coerceToColumn } from '../expressions/coerce.ts';
-import { bindOperand } from '../expressions/expression.ts';
+import { bindOperand, checkCollation } from '../expressions/expression.ts';
 import type { Site } from '../expressions/site.ts';
 import { Scope } from '../scope.ts';
 import type { Draft } from './draft.ts';
@@ -29,10 +29,11 @@ export function checkStorable({ name, type }: Pick<ColumnDefinition, 'name' | 't
 }
 
 /** All but its generation expression and its constraints, which can name other columns. */
-export function defineColumn(draft: Draft, { name, type: written, constraints }: ColumnDeclaration): ColumnDefinition {
+export function defineColumn(draft: Draft, { name, type: written, collation, constraints }: ColumnDeclaration): ColumnDefinition {
   const serial = written.schema === undefined && written.modifiers.length === 0 ? SERIAL_TYPES.get(written.name) : undefined;
   let column: ColumnDefinition = { name, type: serial ? { name: serial } : bindType(written) };
   checkStorable(column, written.position);
+  if (collation) checkCollation(column.type, collation, collation.position);
   if (serial) column = withIdentity(draft, column, 'serial', [], written.position);
   const sources = constraints.filter(({ kind }) => kind === 'default' || kind === 'identity' || kind === 'generated');
   const surplus = sources.at(serial ? 0 : 1);

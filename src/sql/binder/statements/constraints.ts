@@ -79,7 +79,7 @@ function addCheck(draft: Draft, relation: WritableDefinition, constraint: Of<'ch
   const read = [...new Set(columnsRead([condition.value]))];
   const name = nameOf(draft, relation, constraint, read.length === 1 ? [relation.columns[read[0]].name] : [], 'check');
   // Postgres tests them in the order of their names.
-  draft.define({ ...relation, checks: [...relation.checks, { name, condition }].toSorted((a, b) => compareText(a.name, b.name)) });
+  draft.define({ ...relation, checks: [...relation.checks, { name, condition, notValid: constraint.notValid }].toSorted((a, b) => compareText(a.name, b.name)) });
 }
 
 function keyColumns(table: TableDefinition, names: readonly string[], what: string, position: Position): number[] {
@@ -126,7 +126,7 @@ export function uniqueKeysOf(catalog: Catalog, table: TableDefinition): (readonl
 }
 
 function addForeignKey(draft: Draft, table: TableDefinition, constraint: Of<'foreignKey'>): void {
-  const { position, matchFull, onDelete, onUpdate } = constraint;
+  const { position, matchFull, onDelete, onUpdate, notValid } = constraint;
   const invalid = (message: string): SqlError => new SqlError(SqlState.InvalidForeignKey, message, { position });
   const parent = requireRelation(draft.catalog, constraint.parent);
   if (parent.kind !== 'table') throw wrongKind(parent, 'table', { position: constraint.parent.position });
@@ -144,5 +144,6 @@ function addForeignKey(draft: Draft, table: TableDefinition, constraint: Of<'for
     throw new SqlError(SqlState.SyntaxError, 'invalid action for foreign key constraint containing generated column', { position });
   }
   draft.lock(parent.id);
-  draft.define({ ...table, foreignKeys: [...table.foreignKeys, { name, columns, parent: parent.id, parentColumns, matchFull, onDelete, onUpdate }] });
+  const key = { name, columns, parent: parent.id, parentColumns, matchFull, onDelete, onUpdate, notValid };
+  draft.define({ ...table, foreignKeys: [...table.foreignKeys, key] });
 }

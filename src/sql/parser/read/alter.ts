@@ -63,6 +63,8 @@ function readAction(reader: Reader, node: Node): AlterAction {
     case 'AT_SetNotNull':
     case 'AT_DropNotNull':
       return { kind: 'setNotNull', name, notNull: subtype === 'AT_SetNotNull' };
+    case 'AT_ValidateConstraint':
+      return { kind: 'validateConstraint', name };
     case 'AT_AddIdentity':
       return { kind: 'addIdentity', name, identity: readConstraint(reader, def, name) as Constraint & { kind: 'identity' } };
     case 'AT_SetIdentity': {

@@ -13,26 +13,28 @@ const ACTIONS: Readonly<Record<string, ReferentialAction>> = { a: 'noAction', r:
 const PATTERN_CLASSES = ['text_pattern_ops', 'varchar_pattern_ops', 'bpchar_pattern_ops'];
 const CONSTRAINT_FIELDS = [
   'contype', 'conname', 'raw_expr', 'keys', 'is_enforced', 'initially_valid', 'nulls_not_distinct', 'generated_when', 'generated_kind',
-  'pktable', 'pk_attrs', 'fk_attrs', 'fk_matchtype', 'fk_upd_action', 'fk_del_action',
+  'pktable', 'pk_attrs', 'fk_attrs', 'fk_matchtype', 'fk_upd_action', 'fk_del_action', 'skip_validation',
 ];
 
 export function readColumn(reader: Reader, node: ColumnDef): ColumnDeclaration {
   const position = reader.position(node);
-  reader.allow(node, ['colname', 'typeName', 'is_local', 'constraints']);
+  reader.allow(node, ['colname', 'typeName', 'is_local', 'constraints', 'collClause']);
   const name = node.colname ?? '';
   const type = readType(reader, node.typeName);
+  const collation = node.collClause && reader.qualifiedName(reader.strings(node.collClause.collname), reader.position(node.collClause));
   // These two say what is so anyway.
   const written = (node.constraints ?? []).filter(
     (each) => !('Constraint' in each && ['CONSTR_ATTR_NOT_DEFERRABLE', 'CONSTR_ATTR_IMMEDIATE'].includes(each.Constraint.contype ?? '')),
   );
-  return { name, type, constraints: written.map((constraint) => readConstraint(reader, constraint, name)), position };
+  return { name, type, collation, constraints: written.map((constraint) => readConstraint(reader, constraint, name)), position };
 }
 
 export function readConstraint(reader: Reader, node: Node | undefined, column?: string): Constraint {
   if (!node || !('Constraint' in node)) throw reader.unknown(node);
   const constraint = node.Constraint;
   const { contype = 'CONSTR_NULL', conname: name } = constraint;
-  const common = { name, position: reader.position(constraint) };
+  const common = { name, position: reader.position(constraint), notValid: constraint.skip_validation };
+  if (common.notValid && !constraint.is_enforced) throw reader.refuse('NOT ENFORCED');
   reader.allow(constraint, contype === 'CONSTR_IDENTITY' ? [...CONSTRAINT_FIELDS, 'options'] : CONSTRAINT_FIELDS);
   const columns = column === undefined ? reader.strings(constraint.keys ?? constraint.fk_attrs) : [column];
   switch (contype) {

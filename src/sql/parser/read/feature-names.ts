@@ -42,7 +42,6 @@ const FEATURES = new Map(
     replace: 'OR REPLACE',
     search_clause: 'SEARCH',
     skipData: 'WITH NO DATA',
-    skip_validation: 'NOT VALID or NOT ENFORCED',
     tableSpaceName: 'TABLESPACE',
     tablespacename: 'TABLESPACE',
     useOp: 'ORDER BY … USING',

@@ -5,8 +5,8 @@ import type { RunningJobs } from './running-jobs.ts';
 import type { Source } from './sources/source.ts';
 
 export interface LiveJobOwner {
-  /** Told as the job holds up a step: the rows that have reached it in this step, and the work that it has deferred. */
-  checkCost?(rowsIn: number, work: number): void;
+  /** Throws if the job holds a step up too long, given the rows that have reached it and its deferred work so far. */
+  checkCost(rowsIn: number, work: number): void;
   /** The job has emitted all of a step. */
   finishStep(position: number): void;
   /** The job has stopped for good: it threw, or an input ended. */
@@ -65,7 +65,7 @@ export class LiveJob implements Resumable {
     this.#feed(() => {
       cost = this.job.agenda.resume();
       this.#work += cost;
-      this.owner.checkCost?.(this.#rowsIn, this.#work);
+      this.owner.checkCost(this.#rowsIn, this.#work);
     });
     return cost;
   }

@@ -13,6 +13,10 @@ import { indexOrder } from './sources/index-entries.ts';
 import { SortedSource } from './sources/sorted-source.ts';
 import type { Source } from './sources/source.ts';
 
+/** A commit cannot be cancelled, and a restart replays it, so without these a runaway query would stop the database for good. */
+const MOST_STEP_WORK = 1_000_000_000;
+const MOST_WORK_PER_ROW = 20_000;
+
 function rowToJson(row: Row, columns: readonly PlanColumn[]): string {
   const fields = row.map((value, i) => `${JSON.stringify(columns[i].name)}:${value === null ? 'null' : definitionOf(columns[i].type).toJson(value)}`);
   return `{${fields.join()}}`;
@@ -53,6 +57,11 @@ export class View implements LiveJobOwner {
     if (part !== 'rows') return part === 'late' ? this.#late : this.errors;
     if (this.output instanceof Blackhole) throw new SqlError(SqlState.WrongObjectType, `cannot read sink "${this.definition.name}"`);
     return this.output;
+  }
+
+  checkCost(rowsIn: number, work: number): void {
+    const most = MOST_STEP_WORK + MOST_WORK_PER_ROW * rowsIn;
+    if (work > most) throw new SqlError(SqlState.ProgramLimitExceeded, `one commit took more than ${most} rows of work`);
   }
 
   finishStep(): void {

@@ -38,7 +38,7 @@ test.each([
   await expect(follower.current()).rejects.toMatchObject({ code });
 });
 
-test('a query that a commit would keep busy for ever starts again, and holds up no other client', async () => {
+test('a query that costs a commit too much work starts again, and holds up no other client', async () => {
   const { db, follower } = await follow('CREATE TABLE t (n BIGINT)', 'SELECT count(*) FROM t, generate_series(1, n)');
   expect(await follower.current()).toEqual(['0']);
   await db.run('INSERT INTO t VALUES (1e15)');

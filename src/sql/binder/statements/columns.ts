@@ -54,6 +54,7 @@ export function withDefault(draft: Draft, column: ColumnDefinition, value: Expr)
   const refuseColumn = (position: number): Error => notSupported('a column reference in a DEFAULT expression', { position });
   const site: Site = { binder: draft.binder(), scope: new Scope(), clause: 'DEFAULT expressions', refuseColumn };
   const operand = bindOperand(value, site);
+  if (operand.value.kind === 'constant' && operand.value.type.name === 'unknown' && operand.value.value === null) return column;
   const as = (type: DataType): Expression => coerceToColumn(site.binder, operand, { name: column.name, type }, 'default expression');
   const uncastDefault = operand.value.type.name === 'unknown' ? as({ name: column.type.name }) : operand.value;
   return { ...column, default: as(column.type), uncastDefault };

@@ -93,8 +93,15 @@ const INITIAL: Values = new Map(SETTINGS.map(({ name, initial }) => [name, initi
 
 type Values = ReadonlyMap<string, string>;
 
+/** What Postgres lets a session set and Freshet lacks, with an application's own settings, whose names have a dot. */
+const LEFT_OUT = [
+  /\.|^(enable|jit|log|default|idle|max_parallel|tcp|session)_|_(cost|mem|limit)$/i,
+  /^(jit|role|row_security|xmloption|bytea_output|check_function_bodies|synchronous_commit|deadlock_timeout|plan_cache_mode)$/i,
+];
+
 function settingNamed(name: string): Setting {
   const setting = BY_NAME.get(name.toLowerCase());
+  if (!setting && LEFT_OUT.some((names) => names.test(name))) throw notSupported(`configuration parameter "${name}"`);
   if (!setting) throw new SqlError(SqlState.UndefinedObject, `unrecognized configuration parameter "${name}"`);
   return setting;
 }

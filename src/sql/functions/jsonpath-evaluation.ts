@@ -18,6 +18,8 @@ import { WorkBudget } from './work-budget.ts';
 type Truth = boolean | null;
 
 interface Place {
+  /** What `$` stands for. */
+  readonly root: JsonNode;
   /** `@` */
   readonly current: JsonNode;
   /** The last index of the array whose subscript this is. */
@@ -66,13 +68,11 @@ const followsDescent = (path: PathExpression): boolean =>
   path.kind === 'access' && (path.accessor.kind === 'descendants' || followsDescent(path.target));
 
 class Evaluation {
-  private readonly root: JsonNode;
   private readonly variables: JsonNode;
   private readonly isStrict: boolean;
   private readonly budget = new WorkBudget('evaluating a jsonpath', 20_000_000);
 
-  constructor(root: JsonNode, variables: JsonNode, isStrict: boolean) {
-    this.root = root;
+  constructor(variables: JsonNode, isStrict: boolean) {
     this.variables = variables;
     this.isStrict = isStrict;
   }
@@ -106,7 +106,7 @@ class Evaluation {
       if (value === undefined) throw new SqlError(SqlState.UndefinedObject, `could not find jsonpath variable "${path.name}"`);
       yield value;
     } else if (path.kind === 'literal') yield path.node;
-    else if (path.kind === 'root') yield this.root;
+    else if (path.kind === 'root') yield place.root;
     else yield path.kind === 'current' ? place.current : wholeDecimal(place.last);
   }
 
@@ -245,5 +245,5 @@ export function hasItems(items: Iterator<JsonNode>, isStrict: boolean): boolean 
 }
 
 export function evaluatePath({ isStrict, body }: JsonPath, root: JsonNode, variables: JsonNode): Generator<JsonNode> {
-  return new Evaluation(root, variables, isStrict).items(body, { current: root, last: -1 });
+  return new Evaluation(variables, isStrict).items(body, { root, current: root, last: -1 });
 }

@@ -181,7 +181,7 @@ describe('functions', { timeout: 120_000 }, () => {
     expectAgreement(tables.filter((fn) => fn.name === name).flatMap((fn) => Array.from({ length: CASES }, () => {
       const texts = sampleArguments(fn);
       const columns = fn.columns.map((_, index) => `c${index}`);
-      const call = `${name}(${texts.map((text, index) => literal(text, fn.parameters[index])).join(', ')})`;
+      const call = `${fn.name}(${texts.map((text, index) => literal(text, fn.parameters[index])).join(', ')})`;
       const shown = columns.map((column) => `coalesce(${column}::text, '~')`).join(` || ':' || `);
       const ours = attempt(() => {
         const values = texts.map((text, index) => parse(text, fn.parameters[index]));
@@ -225,7 +225,7 @@ describe('aggregates', { timeout: 60_000 }, () => {
       const literals = rows.map((row) => row.map((text, index) => literal(text, fn.parameters[index])));
       const columns = ['x', 'y'].slice(0, fn.parameters.length);
       const call = fn.isOrderedSet ? `(${literals[0].slice(0, -1).join()}) WITHIN GROUP (ORDER BY ${columns.at(-1)})` : `(${columns.join()})`;
-      const sql = `(SELECT ${name}${call} FROM (VALUES ${literals.map((row) => `(${row.join()})`).join(', ')}) t (${columns.join()}))`;
+      const sql = `(SELECT ${fn.name}${call} FROM (VALUES ${literals.map((row) => `(${row.join()})`).join(', ')}) t (${columns.join()}))`;
       return { sql, ours: attempt(() => run(fn, rows)), returns: fn.returns, tolerance: /^float.$/.test(fn.returns) ? 1e-12 : undefined };
     }))));
 });

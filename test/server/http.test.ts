@@ -169,6 +169,26 @@ describe('/v1/ingest', () => {
     expect(await count()).toBe(0);
   });
 
+  test('gives up an upload that stalls', async () => {
+    const { server, count } = await withStream();
+    const socket = connect(server.httpPort, '127.0.0.1');
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    try {
+      socket.write(`${head('/v1/ingest/s', 'text/csv', 6)}a\n1\n`);
+      while (socket.readableLength === 0) {
+        await new Promise(setImmediate);
+        if (server.sessions.size > 0) vi.advanceTimersByTime(10_000);
+        socket.read(0);
+      }
+    } finally {
+      vi.useRealTimers();
+    }
+    expect(String(socket.read())).toMatch(/^HTTP\/1.1 408/);
+    expect(server.sessions.size).toBe(0);
+    expect(await count()).toBe(0);
+    socket.destroy();
+  });
+
   test('tells a client that is still sending of a shutdown', async () => {
     const { server } = await withStream();
     const socket = connect(server.httpPort, '127.0.0.1');

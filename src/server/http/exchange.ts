@@ -11,6 +11,8 @@ const READ_AHEAD_CHUNKS = 16;
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
 /** How long a client that has been answered may go on sending. */
 const DISCARD_MS = 60_000;
+/** How long a client may send nothing of its body. An upload holds its table's lock, and other writers wait for it. */
+const SILENCE_MS = 60_000;
 
 /** Looks the request's media type up in `choices`. */
 export function byMediaType<T>(request: FastifyRequest, choices: ReadonlyMap<string, T>): T {
@@ -30,7 +32,7 @@ function unsupportedMedia(what: string, hint: string): HttpError {
   return new HttpError(415, SqlState.FeatureNotSupported, `${what} is not supported`, { hint });
 }
 
-/** The body, unzipped, read from the socket only as fast as it is taken. It throws if the upload is cut short. */
+/** The body, unzipped, read from the socket only as fast as it is taken. It throws if the upload is cut short or stalls. */
 export function bodyOf({ raw, headers }: FastifyRequest): AsyncIterable<Buffer> {
   const encoding = headers['content-encoding']?.toLowerCase() ?? 'identity';
   if (encoding === 'identity') return chunksOf(raw, raw);
@@ -47,6 +49,7 @@ async function* chunksOf(stream: Readable, request: IncomingMessage): AsyncGener
   const waiting: Buffer[] = [];
   let end: { readonly error: Error | null | undefined } | undefined;
   let wake: (() => void) | undefined;
+  let silence: NodeJS.Timeout | undefined;
   const receive = (chunk: Buffer): void => {
     if (waiting.push(chunk) >= READ_AHEAD_CHUNKS) stream.pause();
     wake?.();
@@ -63,7 +66,11 @@ async function* chunksOf(stream: Readable, request: IncomingMessage): AsyncGener
       else if (end) return;
       else {
         stream.resume();
-        await new Promise<void>((resolve) => (wake = resolve));
+        await new Promise<void>((resolve, reject) => {
+          wake = resolve;
+          silence = setTimeout(() => reject(stalled()), SILENCE_MS);
+        });
+        clearTimeout(silence);
       }
     }
   } finally {
@@ -71,6 +78,10 @@ async function* chunksOf(stream: Readable, request: IncomingMessage): AsyncGener
   }
   if (request.readableAborted) throw new SqlError(SqlState.ConnectionFailure, 'the upload was cut short');
   throw badRequest(`invalid gzip data: ${end.error.message}`);
+}
+
+function stalled(): HttpError {
+  return new HttpError(408, SqlState.ConnectionFailure, `nothing of the body came for ${SILENCE_MS / 1000} seconds`);
 }
 
 /** Gives `work` a session that ends with it, or as soon as the client leaves. */

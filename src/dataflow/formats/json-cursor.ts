@@ -1,4 +1,5 @@
 import { SqlError, SqlState } from '../../sql/errors.ts';
+import { invalidJson } from '../../sql/types/json-scanner.ts';
 import {
   BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, CR, DOT, isDigit, LF, MINUS, OPEN_BRACE, OPEN_BRACKET, PLUS, QUOTE, SPACE,
   standsAt, TAB, ZERO,
@@ -13,10 +14,6 @@ const LOWER_CASE = 0x20;
 
 export function isJsonSpace(byte: number): boolean {
   return byte === SPACE || byte === LF || byte === CR || byte === TAB;
-}
-
-export function invalidJson(detail: string, hint?: string): SqlError {
-  return new SqlError(SqlState.InvalidTextRepresentation, 'invalid input syntax for type json', { detail, hint });
 }
 
 /** The contents of a string that a cursor has passed. The positions include its quotes. */

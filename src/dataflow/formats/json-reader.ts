@@ -1,9 +1,10 @@
 import type { SqlError } from '../../sql/errors.ts';
+import { invalidJson } from '../../sql/types/json-scanner.ts';
 import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COMMA, countLineBreaks, OPEN_BRACE, OPEN_BRACKET, QUOTE } from './ascii.ts';
 import type { BatchBuilder, Layout } from './batch-builder.ts';
 import type { DecoderOptions } from './decoder.ts';
 import { locate } from './input-errors.ts';
-import { invalidJson, isJsonSpace, JsonCursor } from './json-cursor.ts';
+import { isJsonSpace, JsonCursor } from './json-cursor.ts';
 import { JsonObjects } from './json-objects.ts';
 import { INCOMPLETE, type Progress, type RecordReader } from './record-decoder.ts';
 

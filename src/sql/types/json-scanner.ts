@@ -13,8 +13,8 @@ const TOKEN = /[\w.+\x80-\uffff-]{1,50}|./sy;
 const KINDS: Readonly<Record<string,
   JsonKind | undefined>> = { '{': 'object', '[': 'array', '"': 'string', t: 'boolean', f: 'boolean', n: 'null' };
 
-function invalidJson(detail: string): SqlError {
-  return new SqlError(SqlState.InvalidTextRepresentation, 'invalid input syntax for type json', { detail });
+export function invalidJson(detail: string, hint?: string): SqlError {
+  return new SqlError(SqlState.InvalidTextRepresentation, 'invalid input syntax for type json', { detail, hint });
 }
 
 /** The contents of a string token, which JSON lets hold what text cannot. */

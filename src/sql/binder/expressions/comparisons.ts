@@ -2,13 +2,13 @@
 import { commonType, comparisonType } from '../../functions/registry.ts';
 import type { Expr, ExprOf } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
-import { BOOL, conjunction, constant } from '../../plan/expressions.ts';
+import { BOOL, conjunction, constant, disjunction } from '../../plan/expressions.ts';
 import { applyOperator, typesOf } from './calls.ts';
 import { coerceArgument, TEXT, unify } from './coerce.ts';
 import { isComparison, negateIf } from './compare.ts';
 import { once } from './once.ts';
 import { bindRowItems, fieldsOf } from './records.ts';
-import { compareRows, disjunction } from './row-comparisons.ts';
+import { compareRows } from './row-comparisons.ts';
 import type { BindOperand, Operand, Site } from './site.ts';
 import { compareWithQuery } from './subqueries.ts';
 

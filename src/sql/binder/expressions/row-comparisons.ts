@@ -2,17 +2,13 @@
 import { SqlError, SqlState } from '../../errors.ts';
 import type { Position } from '../../parser/ast.ts';
 import type { Expression } from '../../plan/expression.ts';
-import { BOOL, conjunction, constant } from '../../plan/expressions.ts';
+import { BOOL, conjunction, constant, disjunction } from '../../plan/expressions.ts';
 import type { Binder } from '../binder.ts';
 import { applyOperator } from './calls.ts';
 import { nameOfType } from './coerce.ts';
 import { compare, isComparison } from './compare.ts';
 import { once } from './once.ts';
 import type { Operand } from './site.ts';
-
-export function disjunction(args: readonly Expression[]): Expression {
-  return args.length === 1 ? args[0] : { kind: 'or', args, type: BOOL };
-}
 
 /** Rows of one field may use any operator that gives a boolean. */
 export function compareRows(

@@ -10,8 +10,9 @@ const ENVIRONMENT = 'server/database/environment.ts';
 const ROOMS = [
   { folder: 'sql/', mayImport: [] },
   { folder: 'parquet/', mayImport: [] },
-  { folder: 'storage/', mayImport: ['sql/'] },
-  { folder: 'dataflow/', mayImport: ['sql/', 'storage/'] },
+  { folder: 'wasm/', mayImport: [] },
+  { folder: 'storage/', mayImport: ['sql/', 'wasm/'] },
+  { folder: 'dataflow/', mayImport: ['sql/', 'wasm/', 'storage/'] },
   { folder: 'server/database/', mayImport: ['sql/', 'storage/', 'dataflow/'] },
   { folder: 'server/', mayImport: [DATABASE_DOOR, 'parquet/'], seesWorld: true },
   { folder: SDK, mayImport: [], seesWorld: true },

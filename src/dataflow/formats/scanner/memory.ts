@@ -24,6 +24,8 @@ export const MEMORY = arrange({
   /** No row may start at or after this address. */
   stopAt: 4,
   hasNulls: 4,
+  /** The greatest control character, 16 times. */
+  lastControl: 16,
   /** Ten to the powers 0 to 18, as i64. */
   powers: 8 * 19,
   input: WINDOW_BYTES + SLACK_BYTES,
@@ -36,7 +38,7 @@ export const MEMORY = arrange({
   offsets: 4 * CELL_COUNT,
   text: WINDOW_BYTES + HEAP_BYTES + SLACK_BYTES,
   /** The address of each layout's first step, then the steps and the bytes that they compare. */
-  layouts: 4 * 2 ** 20,
+  layouts: 12 * 2 ** 20,
 });
 
 /** One step of a layout, which `Step` describes. A byte that is absent is −1. */
@@ -56,6 +58,8 @@ export const STEP = arrange({
   frame: 4,
   frameLength: 4,
   frameStart: 4,
+  /** The same, if that is the whole frame. */
+  shortFrame: 4,
   optional: 4,
   /** Two bytes that may follow a whole value, as `frameStart` may. */
   enders: 8,
@@ -72,6 +76,11 @@ export const STEP = arrange({
   minuteText: 16,
   /** Two bytes outside quotes, and two inside them, each repeated 16 times. */
   stops: 64,
+  /** By a value's first byte, its `LANE`. */
+  lanes: 256,
 });
 
 export const KIND = { text: 0, integer: 1, float8: 2, float4: 3, timestamp: 4, date: 5, boolean: 6, other: 7, nothing: 8, omitted: 9 } as const;
+
+/** The commonest values need few checks beyond what their first byte has shown. Whatever a lane does not take goes the general way. */
+export const LANE = { general: 0, text: 1, quotedText: 2, integer: 3, float: 4, timestamp: 5 } as const;

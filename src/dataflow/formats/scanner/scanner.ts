@@ -1,26 +1,18 @@
 import { SqlError } from '../../../sql/errors.ts';
 import type { Value } from '../../../sql/types/value.ts';
+import { type Instance, instantiate } from '../../../wasm/instance.ts';
+import { SPACE } from '../ascii.ts';
 import type { Window } from '../window.ts';
-import { assemble } from './assemble.ts';
 import { DECLINED, type Layout } from './layout.ts';
 import { CELL_COUNT, HEAP_BYTES, MEMORY, STEP } from './memory.ts';
 import { SCAN_ROWS } from './scan-rows.ts';
 import { SCAN_VALUES } from './scan-values.ts';
 import { FIRST_STEP, type ScannedField, writeLayouts, type WrittenStep } from './write-layouts.ts';
 
-const PAGE_BYTES = 2 ** 16;
-
 interface Exports {
   readonly rows: (at: number, most: number, layouts: number) => number;
   readonly gather: (cell: number, count: number, base: number) => number;
 }
-
-declare const WebAssembly: {
-  validate(code: Uint8Array): boolean;
-  Module: new (code: Uint8Array) => object;
-  Memory: new (limits: { initial: number }) => { readonly buffer: ArrayBuffer };
-  Instance: new (module: object, imports: object) => { readonly exports: Exports };
-};
 
 /** Whoever takes the rows. */
 export interface ScanTarget {
@@ -36,8 +28,9 @@ let shared: Scanner | null | undefined;
 /** The thread's one scanner; none on a processor that lacks the vector instructions. */
 export function sharedScanner(): Scanner | undefined {
   if (shared === undefined) {
-    const code = assemble(SCAN_ROWS + SCAN_VALUES);
-    shared = WebAssembly.validate(code) ? new Scanner(code) : null;
+    const unusual = (step: number, at: number, row: number): number => shared!.readUnusual(step, at, row);
+    const instance = instantiate<Exports>(SCAN_ROWS + SCAN_VALUES, MEMORY.size, { unusual });
+    shared = instance ? new Scanner(instance) : null;
   }
   return shared ?? undefined;
 }
@@ -66,12 +59,12 @@ export class Scanner {
   #heapUsed = 0;
   #count = 0;
 
-  constructor(code: Uint8Array) {
-    const memory = new WebAssembly.Memory({ initial: Math.ceil(MEMORY.size / PAGE_BYTES) });
-    this.#exports = new WebAssembly.Instance(new WebAssembly.Module(code), { host: { memory, unusual: this.#readUnusual } }).exports;
-    this.#bytes = Buffer.from(memory.buffer);
+  constructor({ exports, memory }: Instance<Exports>) {
+    this.#exports = exports;
+    this.#bytes = memory;
     this.#words = new Uint32Array(memory.buffer);
     this.#doubles = new Float64Array(memory.buffer);
+    memory.fill(SPACE - 1, MEMORY.lastControl, MEMORY.lastControl + 16);
     for (let power = 0; power <= 18; power++) this.#bytes.writeBigInt64LE(10n ** BigInt(power), MEMORY.powers + 8 * power);
   }
 
@@ -124,7 +117,8 @@ export class Scanner {
     return new Uint8Array(buffer, MEMORY.text, length);
   }
 
-  readonly #readUnusual = (address: number, at: number, row: number): number => {
+  /** For the scanner's own loop. */
+  readUnusual(address: number, at: number, row: number): number {
     const { layout, index, field } = this.#steps[(address - FIRST_STEP) / STEP.size];
     try {
       if (index === undefined) return this.#fill(field, row) ? at : DECLINED;
@@ -134,7 +128,7 @@ export class Scanner {
       if (error instanceof SqlError) return DECLINED;
       throw error;
     }
-  };
+  }
 
   #fill(field: number, row: number): boolean {
     const value = this.#target.fallback(field);

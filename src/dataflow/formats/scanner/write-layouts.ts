@@ -1,5 +1,6 @@
-import type { Layout, PlainForm, Step } from './layout.ts';
-import { KIND, MEMORY, STEP } from './memory.ts';
+import { SPACE, ZERO } from '../ascii.ts';
+import type { Layout, PlainForm, Step, Syntax } from './layout.ts';
+import { KIND, LANE, MEMORY, STEP } from './memory.ts';
 
 const ABSENT = -1;
 const IGNORED: PlainForm = { kind: 'text' };
@@ -57,6 +58,7 @@ export function writeLayouts(memory: Buffer, layouts: readonly Layout[], fields:
       set(STEP.frame, place(frame));
       set(STEP.frameLength, frame.length);
       set(STEP.frameStart, frame[0] ?? ABSENT);
+      set(STEP.shortFrame, frame.length === 1 ? frame[0] : ABSENT);
       set(STEP.optional, optional);
       for (let i = 0; i < 2; i++) {
         set(STEP.enders + 4 * i, enders[i]);
@@ -70,8 +72,21 @@ export function writeLayouts(memory: Buffer, layouts: readonly Layout[], fields:
       // No UTF-8 has these bytes.
       words.fill(-1, (address + STEP.minuteText) / 4, (address + STEP.minuteText + 16) / 4);
       for (let i = 0; i < 16; i++) set(STEP.stops + 4 * i, stops[i >> 2] * 0x01010101);
+      const lanes = memory.subarray(address + STEP.lanes, address + STEP.lanes + 256).fill(LANE.general);
+      if (!isOmitted && field !== undefined) openLanes(lanes, kind, layout.syntax, leastBare === 1);
       written.push({ layout, index: isOmitted ? undefined : index, field: field ?? ABSENT });
     }
   }
   return written;
+}
+
+/** No lane begins with a byte that could make the value empty, padded or NULL. */
+function openLanes(lanes: Buffer, kind: PlainForm['kind'], { quote, nullText, stops, padding }: Syntax, mayBeBare: boolean): void {
+  if (mayBeBare && kind === 'text' && padding === undefined) lanes.fill(LANE.text, SPACE);
+  else if (mayBeBare && kind === 'integer') lanes.fill(LANE.integer, ZERO + 1, ZERO + 10);
+  else if (mayBeBare && (kind === 'float4' || kind === 'float8')) lanes.fill(LANE.float, ZERO, ZERO + 10);
+  else if (mayBeBare && kind === 'timestamp') lanes.fill(LANE.timestamp, ZERO, ZERO + 10);
+  lanes[stops[0]] = lanes[stops[1]] = LANE.general;
+  if (quote !== undefined) lanes[quote] = kind === 'text' ? LANE.quotedText : LANE.general;
+  if (nullText.length > 0) lanes[nullText[0]] = LANE.general;
 }

@@ -1,5 +1,5 @@
 /**
- * Turns functions in WebAssembly's folded text format into a module. It knows only the instructions that the scanner uses.
+ * Turns functions in WebAssembly's folded text format into a module. It knows only the instructions that we use.
  *
  * Two shorthands keep the text readable: an operand `$name` stands for `(local.get $name)`, and a number for `(i32.const …)`.
  * Parameters, locals and results are i32 unless a type follows. A function without a body is imported from `host`, as
@@ -34,7 +34,7 @@ const OPCODE_RUNS: readonly (readonly [prefix: readonly number[], first: number,
   [[SIMD], 0x00, 'v128.load'],
   [[SIMD], 0x0b, 'v128.store'],
   [[SIMD], 0x0f, 'i8x16.splat'],
-  [[SIMD], 0x23, 'i8x16.eq i8x16.ne i8x16.lt_s i8x16.lt_u'],
+  [[SIMD], 0x23, 'i8x16.eq i8x16.ne i8x16.lt_s i8x16.lt_u i8x16.gt_s i8x16.gt_u i8x16.le_s i8x16.le_u'],
   [[SIMD], 0x50, 'v128.or v128.xor v128.bitselect v128.any_true'],
   [[SIMD], 0x64, 'i8x16.bitmask'],
 ];

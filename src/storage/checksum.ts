@@ -1,5 +1,5 @@
-import { crc32 } from 'node:zlib';
 import { SqlError, SqlState } from '../sql/errors.ts';
+import { crcOf } from './crc.ts';
 
 export type Checksummed<Row> = Row & { readonly checksum: number };
 
@@ -18,8 +18,8 @@ const prefixes = Array.from({ length: MOST_FIELDS + 1 }, (_, count) => scratch.s
 export function checksumOf(fields: readonly Field[], ...contents: readonly (Uint8Array | string | null)[]): number {
   // SQLite does not keep the sign of a zero.
   fields.forEach((field, i) => scratch.writeDoubleLE(typeof field === 'number' && !Number.isNaN(field) ? field + 0 : ABSENT, 8 * i));
-  let checksum = crc32(prefixes[fields.length]);
-  for (const content of contents) if ((content instanceof Uint8Array || typeof content === 'string') && content.length > 0) checksum = crc32(content, checksum);
+  let checksum = crcOf(prefixes[fields.length]);
+  for (const content of contents) if ((content instanceof Uint8Array || typeof content === 'string') && content.length > 0) checksum = crcOf(content, checksum);
   return checksum;
 }
 

@@ -8,11 +8,13 @@ import type { DecodedRows, DecoderOptions, InputRecord } from './decoder.ts';
 import { clip, placeOf } from './input-errors.ts';
 import { type Layout, plainFormOf } from './scanner/layout.ts';
 import { type Scanner, type ScanTarget, sharedScanner } from './scanner/scanner.ts';
+import { spareBuffer } from './spare-buffers.ts';
 import type { Window } from './window.ts';
 
 const BATCH_VALUES = 2 ** 17;
 /** An input of no more rows than this pays for neither typed arrays nor the scanner. */
 const FEW_ROWS = 8;
+const PLENTY_BYTES = BATCH_BYTES / 4;
 const FAILING_VALUE_BYTES = 64;
 
 /** From `row` on, each row stands `step` lines below the one before. */
@@ -74,7 +76,7 @@ export class BatchBuilder {
     const columns = this.columns!;
     let at = start;
     while (scanner && at < window.bytes.length) {
-      if (this.#length === this.#capacity) this.#grow();
+      if (this.#length === this.#capacity) this.#grow(window.bytes.length - at);
       const count = scanner.scan(this.#target!, layouts, window, at, this.#capacity - this.#length, BATCH_BYTES - this.#bytes);
       if (count > 0) {
         const end = scanner.endOf(count - 1);
@@ -146,9 +148,12 @@ export class BatchBuilder {
     this.#length++;
   }
 
-  #grow(): void {
-    this.#capacity = Math.min(this.#nextCapacity, this.#maxRows);
-    this.#nextCapacity = this.#capacity * (this.#capacity < 4096 ? 8 : 2);
+  /** `coming` is how many bytes of input are known to follow. An input that has much to show at once is likely to fill its batch. */
+  #grow(coming = 0): void {
+    const likelyBytes = coming >= PLENTY_BYTES ? BATCH_BYTES : this.#bytes + coming;
+    const likelyRows = this.#length > 0 && this.#bytes > 0 ? Math.ceil((1.125 * this.#length * likelyBytes) / this.#bytes) : 0;
+    this.#capacity = Math.min(Math.max(this.#nextCapacity, likelyRows), this.#maxRows);
+    this.#nextCapacity = this.#capacity * 2;
     for (const column of this.columns!) column.grow(this.#capacity);
   }
 
@@ -158,10 +163,11 @@ export class BatchBuilder {
 
   #cut(): void {
     const length = this.#length;
+    const buffers: ArrayBufferLike[] = [];
     const batch = this.columns
-      ? new Batch(length, this.columns.map((column) => column.finish(length)))
+      ? new Batch(length, this.columns.map((column) => column.finish(length, buffers)))
       : Batch.fromRows(this.#firstRows, this.#options.fields.length);
-    this.#full.push({ batch, ...rowPlaces(this.#options, this.#lines, this.#texts) });
+    this.#full.push({ batch, recycle: () => buffers.forEach(spareBuffer), ...rowPlaces(this.#options, this.#lines, this.#texts) });
     this.#texts = [];
     this.#firstRows = [];
     this.#lines = [];
@@ -190,7 +196,7 @@ function textOf(record: Buffer | undefined): string {
   return record?.toString().replace(/(\r\n?|\n)$/, '') ?? '';
 }
 
-function rowPlaces(options: DecoderOptions, runs: readonly LineRun[], texts: readonly string[]): Omit<DecodedRows, 'batch'> {
+function rowPlaces(options: DecoderOptions, runs: readonly LineRun[], texts: readonly string[]): Pick<DecodedRows, 'record' | 'where'> {
   const record = (row: number): InputRecord => {
     const run = runs.findLast((candidate) => candidate.row <= row)!;
     return { line: run.line + (row - run.row) * run.step, text: texts[row] ?? '' };

@@ -1,7 +1,9 @@
 import type { Value } from '../../sql/types/value.ts';
 import { type Column, NumberColumn, ValueColumn } from '../batch/column.ts';
+import { NullMarks } from './null-marks.ts';
 import type { PlainForm } from './scanner/layout.ts';
 import type { Scanner } from './scanner/scanner.ts';
+import { spareBuffer, takeBuffer } from './spare-buffers.ts';
 import { TextBuilder } from './text-builder.ts';
 
 /** Collects one column. Rows are written in order; the last may be written again, or left out by not counting it. */
@@ -13,8 +15,8 @@ export interface ColumnBuilder {
   discard(row: number): void;
   /** Makes room for `capacity` rows, keeping those it has. */
   grow(capacity: number): void;
-  /** Gives away the first `length` rows, and starts again with no room. */
-  finish(length: number): Column;
+  /** Gives away the first `length` rows, and starts again with no room. Adds to `buffers` those of the column that came from `takeBuffer`. */
+  finish(length: number, buffers: ArrayBufferLike[]): Column;
 }
 
 export function createColumnBuilder({ kind }: PlainForm): ColumnBuilder {
@@ -23,13 +25,11 @@ export function createColumnBuilder({ kind }: PlainForm): ColumnBuilder {
   return kind === 'boolean' ? new BooleanBuilder() : new NumberBuilder();
 }
 
-const NO_NUMBERS = new Float64Array(0);
-/** Nulls are in a Buffer, whose `includes` is many times faster than a Uint8Array's. */
-const NO_NULLS = Buffer.alloc(0);
+const NO_NUMBERS: Float64Array = new Float64Array(0);
 
 class NumberBuilder implements ColumnBuilder {
   #numbers = NO_NUMBERS;
-  #nulls = NO_NULLS;
+  readonly #nulls = new NullMarks();
   /** By row. One of these makes the whole batch's column a ValueColumn. */
   readonly #bigints = new Map<number, bigint>();
 
@@ -37,34 +37,31 @@ class NumberBuilder implements ColumnBuilder {
     this.discard(row);
     if (typeof value === 'bigint') this.#bigints.set(row, value);
     else this.#numbers[row] = Number(value);
-    if (value === null) this.#nulls[row] = 1;
+    if (value === null) this.#nulls.set(row, true);
   }
 
   take(scanner: Scanner, field: number, row: number): void {
-    const nulls = scanner.nulls(field);
     this.#numbers.set(scanner.numbers(field), row);
-    if (nulls) this.#nulls.set(nulls, row);
+    this.#nulls.take(scanner, field, row);
   }
 
   discard(row: number): void {
-    this.#nulls[row] = 0;
+    this.#nulls.set(row, false);
     if (this.#bigints.size > 0) this.#bigints.delete(row);
   }
 
   grow(capacity: number): void {
-    const numbers = new Float64Array(capacity);
-    const nulls = Buffer.alloc(capacity);
+    const numbers = new Float64Array(takeBuffer(8 * capacity), 0, capacity);
     numbers.set(this.#numbers);
-    nulls.set(this.#nulls);
+    spareBuffer(this.#numbers.buffer);
     this.#numbers = numbers;
-    this.#nulls = nulls;
+    this.#nulls.grow(capacity);
   }
 
-  finish(length: number): Column {
-    const nulls = this.#nulls.subarray(0, length);
-    const column = new NumberColumn(this.#numbers.subarray(0, length), nulls.includes(1) ? nulls : undefined);
+  finish(length: number, buffers: ArrayBufferLike[]): Column {
+    const column = new NumberColumn(this.#numbers.subarray(0, length), this.#nulls.finish(length));
+    buffers.push(this.#numbers.buffer);
     this.#numbers = NO_NUMBERS;
-    this.#nulls = NO_NULLS;
     if (this.#bigints.size === 0) return column;
     const values = Array.from({ length }, (_, row) => this.#bigints.get(row) ?? column.at(row));
     this.#bigints.clear();
@@ -73,8 +70,8 @@ class NumberBuilder implements ColumnBuilder {
 }
 
 class BooleanBuilder extends NumberBuilder {
-  override finish(length: number): Column {
-    const bits = super.finish(length).values();
+  override finish(length: number, buffers: ArrayBufferLike[]): Column {
+    const bits = super.finish(length, buffers).values();
     const values = new Array<Value>(length);
     for (let row = 0; row < length; row++) values[row] = bits[row] === null ? null : bits[row] === 1;
     return new ValueColumn(values);

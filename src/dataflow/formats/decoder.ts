@@ -79,6 +79,8 @@ export interface DecodedRows {
   /** The place of one of its rows in the input, for `Report.where`: `COPY bid, line 7`. */
   readonly where: (row: number) => string;
   readonly record: (row: number) => InputRecord;
+  /** Lets later batches overwrite its memory. Call it at most once. */
+  readonly recycle: () => void;
 }
 
 /** Turns bytes, cut anywhere, into batches of up to about 2 MB. */

@@ -30,8 +30,9 @@ export class DraftParts {
     this.#commits = commits;
   }
 
-  /** If this returns a promise, await it before adding more. */
-  addRows(relation: RelationId, batch: Batch, timeRange?: CommitPart['timeRange']): Promise<void> | undefined {
+  /** It keeps none of the rows' buffers. If it returns a promise, await it before adding more. */
+  addRows(relation: RelationId, rows: Batch, timeRange?: CommitPart['timeRange']): Promise<void> | undefined {
+    const batch = rows.withColumns(rows.columns.map((column) => column.gathered()));
     const bytes = encodeChunk(batch);
     const { length } = bytes;
     if (length > MOST_CHUNK_MB << 20) {
@@ -40,7 +41,7 @@ export class DraftParts {
     }
     const isKept = (this.#bytes += length + PART_BYTES) <= MOST_KEPT_BYTES;
     const staged = isKept && length <= INLINE_BYTES ? undefined : this.#commits.stage(bytes, isKept);
-    const kept = !isKept ? undefined : staged && batch.columns.some(isReadInPlace) ? keepAsChunk(batch, staged.chunk) : keepWhole(batch);
+    const kept = !isKept ? undefined : !batch.columns.some(isReadInPlace) ? keepWhole(batch) : staged && keepAsChunk(batch, staged.chunk);
     this.parts.push({ relation, kind: 'rows', index: this.#nextIndex, timeRange, chunk: staged?.chunk.id ?? bytes, kept, rows: batch.length });
     this.#nextIndex += batch.length;
     if (!staged) return undefined;

@@ -44,13 +44,15 @@ export function startLoad({ target, forbidden }: LoadTarget, format: InputFormat
   const insert = async (decode: () => DecodedRows[]): Promise<void> => {
     try {
       execution.check();
-      for (const { batch, where, record } of decode()) {
+      for (const { batch, where, record, recycle } of decode()) {
         const inserted = await inserter(widen(batch, target), (error, row) => {
           const placed = error.with({ where: where(row) });
           if (!skip) throw placed;
           skip(placed, record(row));
         });
         count += inserted.length;
+        // A stream's rows have been copied into their chunk.
+        if (target.kind === 'stream') recycle();
       }
     } catch (error) {
       throw toSqlError(error);

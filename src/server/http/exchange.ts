@@ -78,6 +78,7 @@ async function* piecesOf(stream: Readable, request: IncomingMessage): AsyncGener
     if (waitingBytes >= GATHERED_BYTES) wake?.();
   };
   stream.on('data', receive);
+  if (stream === request) emitDirectly(request);
   finished(stream, (error) => {
     end = { error };
     wake?.();
@@ -105,6 +106,13 @@ async function* piecesOf(stream: Readable, request: IncomingMessage): AsyncGener
   }
   if (request.readableAborted) throw new SqlError(SqlState.ConnectionFailure, 'the upload was cut short');
   throw badRequest(`invalid gzip data: ${end.error.message}`);
+}
+
+/** Node's parser pushes a body in pieces of 64 KB, and for each a stream would schedule a tick to ask for more. One that flows has no need to. */
+function emitDirectly(request: IncomingMessage): void {
+  const push = request.push.bind(request);
+  request.push = (piece: Buffer | null): boolean =>
+    (piece !== null && request.readableFlowing === true && request.readableLength === 0 && request.emit('data', piece)) || push(piece);
 }
 
 function stalled(): HttpError {

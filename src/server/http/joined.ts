@@ -18,6 +18,8 @@ export async function* joined(groups: AsyncIterable<readonly Buffer[]>): AsyncGe
     for (const piece of pieces) gathered.add(piece);
     const freed = pieces.filter(({ buffer, length }) => length >= LEAST_FREED_BYTES && length === buffer.byteLength);
     if (freed.length > 0) nowhere.postMessage(undefined, freed.map(({ buffer }) => buffer as ArrayBuffer));
-    yield gathered.take();
+    yield gathered.takeLines();
   }
+  if (gathered.length > 0) yield gathered.take();
+  gathered.close();
 }

@@ -1,7 +1,7 @@
 /** A backup on its way: frames, each a length, a checksum, a description and then the bytes of its blobs. */
-import { crc32 } from 'node:zlib';
 import { type Report, SqlError, SqlState } from '../../sql/errors.ts';
 import { decode, encode } from '../codec.ts';
+import { crcOf } from '../crc.ts';
 import { MIGRATIONS } from '../migrations.ts';
 
 export const FORMAT_VERSION = MIGRATIONS.length + 1;
@@ -29,12 +29,12 @@ export function encodeFrame(frame: Frame): Buffer {
   const bytes = Buffer.concat([Buffer.alloc(HEAD_BYTES), description, ...blobs]);
   bytes.writeUInt32LE(bytes.length, 0);
   bytes.writeUInt32LE(description.length, 8);
-  bytes.writeUInt32LE(crc32(bytes.subarray(8)), 4);
+  bytes.writeUInt32LE(crcOf(bytes.subarray(8)), 4);
   return frame.kind === 'begin' ? Buffer.concat([MAGIC, bytes]) : bytes;
 }
 
 function decodeFrame(bytes: Buffer): Frame {
-  if (bytes.length < HEAD_BYTES || bytes.readUInt32LE(4) !== crc32(bytes.subarray(8))) {
+  if (bytes.length < HEAD_BYTES || bytes.readUInt32LE(4) !== crcOf(bytes.subarray(8))) {
     throw new SqlError(SqlState.DataCorrupted, 'the backup was damaged on its way');
   }
   let at = HEAD_BYTES + bytes.readUInt32LE(8);

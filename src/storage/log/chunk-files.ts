@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, fdatasyncSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, rmdirSync, rmSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SqlError, SqlState } from '../../sql/errors.ts';
+import { alignedBuffer } from '../../wasm/instance.ts';
 import { damaged } from '../checksum.ts';
 import { codeOf, isOutOfRoom } from '../room.ts';
 import { diskFull } from '../sqlite.ts';
@@ -10,10 +11,7 @@ export const CHUNK_FOLDER = 'chunks';
 const FILES_PER_FOLDER = 1024;
 /** Direct writes must be aligned to this, in memory and in the file. */
 const ALIGNMENT = 4096;
-const WASM_PAGE_BYTES = 64 << 10;
-const DIRECT_BYTES = 2 << 20;
-
-declare const WebAssembly: { Memory: new (limits: { initial: number }) => { readonly buffer: ArrayBuffer } };
+const DIRECT_BYTES = 4 << 20;
 
 /** The log's large chunks, each in a file of its own. SQLite would write every byte twice, at several times the cost. */
 export interface ChunkFiles {
@@ -96,8 +94,7 @@ export class ChunkFolder implements ChunkFiles {
   #writeDirectly(path: string, bytes: Uint8Array): boolean {
     if (this.#aligned === null) return false;
     try {
-      // No other buffer is sure to begin on a page.
-      this.#aligned ??= Buffer.from(new WebAssembly.Memory({ initial: DIRECT_BYTES / WASM_PAGE_BYTES }).buffer);
+      this.#aligned ??= alignedBuffer(DIRECT_BYTES);
       writeSynced(path, constants.O_DIRECT, alignedPieces(bytes, this.#aligned));
       return true;
     } catch (error) {

@@ -19,8 +19,8 @@ export class LogEditor {
   readonly #statements = new Map<string, Prepared>();
   /** By the last trim. They are deleted by the next, since a file may go only once the loss of its part is durable. */
   readonly #trimmed: ChunkId[] = [];
-  /** The chunks whose files were written before their transaction. */
-  readonly #filed = new Set<ChunkId>();
+  /** The checksums of the chunks whose files were written before their transaction. */
+  readonly #filed = new Map<ChunkId, number>();
   /** Known only within a transaction, since that may be rolled back. */
   #lastPosition: number | undefined;
 
@@ -39,7 +39,7 @@ export class LogEditor {
   file({ id, bytes, isKept }: StagedChunk): void {
     if (bytes.length < this.#files.leastBytes) return;
     this.#files.write(id, bytes, !isKept);
-    this.#filed.add(id);
+    this.#filed.set(id, checksumOfChunk(id, bytes));
   }
 
   apply(writes: readonly LogWrite[]): boolean[] {
@@ -104,8 +104,9 @@ export class LogEditor {
 
   #stage({ id, bytes, isKept }: StagedChunk): void {
     const isFiled = bytes.length >= this.#files.leastBytes;
+    const checksum = this.#filed.get(id) ?? checksumOfChunk(id, bytes);
     if (isFiled && !this.#filed.delete(id)) this.#files.write(id, bytes, !isKept);
-    this.#statement('INSERT INTO chunks VALUES (?, ?, ?, ?)').run(id, bytes.length, checksumOfChunk(id, bytes), isFiled ? null : bytes);
+    this.#statement('INSERT INTO chunks VALUES (?, ?, ?, ?)').run(id, bytes.length, checksum, isFiled ? null : bytes);
     this.#release(id);
   }
 

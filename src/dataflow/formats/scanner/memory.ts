@@ -1,9 +1,9 @@
 // Where things lie in the scanner's memory. Pages that are never touched cost nothing.
 
 /** The most input that the scanner holds at once. */
-export const WINDOW_BYTES = 2 ** 18;
+export const WINDOW_BYTES = 2 ** 20;
 /** A cell holds one value: a double, or where a text starts and its length. A NULL's is zero. */
-export const CELL_COUNT = 2 ** 15;
+export const CELL_COUNT = 2 ** 16;
 /** For texts that do not stand in the input as they are. */
 export const HEAP_BYTES = 2 ** 20;
 /** Reads and writes may run this far past the end of what they are after. */

@@ -9,6 +9,7 @@ import { any, APPEND_DIGITS, byte, declineIf, MOST_DIGITS, step } from './scan-v
 const END_MARKER = BACKSLASH | (DOT << 8);
 
 const endsValue = any(`(i32.eq (local.tee $byte ${byte('$end')}) ${step('frameStart')})`, `(i32.eq $byte ${step('enders')})`, `(i32.eq $byte ${step('enders', 4)})`);
+const endsPadded = `(i32.eq ${byte('(i32.sub $end 1)')} ${step('padding')})`;
 const copy = (offset: number): string => `(v128.store offset=${MEMORY.text + offset} $to (v128.load offset=${offset} $from))`;
 const isKind = (kind: number): string => `(i32.eq $kind ${kind})`;
 const isLane = (lane: number): string => `(i32.eq $lane ${lane})`;
@@ -80,7 +81,7 @@ export const SCAN_ROWS: string = `
         (then ${closeQuotes('$unusual')})
         (else
           (br_if $unusual (i32.lt_u (i32.sub $end $at) ${step('leastBare')}))
-          (br_if $unusual (i32.or (i32.eq ${byte('$at')} ${step('padding')}) (i32.eq ${byte('(i32.sub $end 1)')} ${step('padding')})))))
+          (br_if $unusual (i32.or (i32.eq ${byte('$at')} ${step('padding')}) ${endsPadded}))))
       (if ${endsValue} (then (return $end)))
       (br $unusual))
 
@@ -104,6 +105,7 @@ export const SCAN_ROWS: string = `
           (block $laneEnded
             (if ${isLane(LANE.text)} (then
               ${readText('$at', '$step', '$general')}
+              (br_if $general ${endsPadded})
               (br $laneEnded)))
             (if ${isLane(LANE.integer)} (then
               (local.set $end $at)

@@ -40,9 +40,11 @@ export function sharedScanner(): Scanner | undefined {
  * and looks at 16 bytes at a time. What a scan has read must be copied out before the next, which may be another load's.
  */
 export class Scanner {
-  /** What fallbacks have added to the rows of the last scan, beyond the bytes of the input. */
+  /** The rows of the last scan. */
+  count = 0;
+  /** What fallbacks have added to them, beyond the bytes of the input. */
   addedBytes = 0;
-  /** Whether it ended at a row that it could not read. */
+  /** Whether the scan ended at a row that it could not read. */
   hasDeclined = false;
   readonly #exports: Exports;
   readonly #bytes: Buffer;
@@ -57,7 +59,6 @@ export class Scanner {
   /** From a position in the window to its address. */
   #shift = 0;
   #heapUsed = 0;
-  #count = 0;
 
   constructor({ exports, memory }: Instance<Exports>) {
     this.#exports = exports;
@@ -86,7 +87,7 @@ export class Scanner {
     const most = Math.min(mostRows, this.#stride);
     words[MEMORY.stopAt / 4] = Math.min(window.bytes.length, start + mostBytes) + this.#shift;
     words[MEMORY.hasNulls / 4] = this.#heapUsed = this.addedBytes = 0;
-    const count = (this.#count = this.#exports.rows(start + this.#shift, most, layouts.length));
+    const count = (this.count = this.#exports.rows(start + this.#shift, most, layouts.length));
     this.hasDeclined = count < most && (count > 0 ? this.endOf(count - 1) : start) + this.#shift < words[MEMORY.stopAt / 4];
     return count;
   }
@@ -101,19 +102,19 @@ export class Scanner {
   }
 
   numbers(field: number): Float64Array {
-    return new Float64Array(this.#doubles.buffer, MEMORY.cells + 8 * field * this.#stride, this.#count);
+    return new Float64Array(this.#doubles.buffer, MEMORY.cells + 8 * field * this.#stride, this.count);
   }
 
   /** Absent if no field has any. */
   nulls(field: number): Uint8Array | undefined {
-    return this.#words[MEMORY.hasNulls / 4] ? new Uint8Array(this.#doubles.buffer, MEMORY.nulls + field * this.#stride, this.#count) : undefined;
+    return this.#words[MEMORY.hasNulls / 4] ? new Uint8Array(this.#doubles.buffer, MEMORY.nulls + field * this.#stride, this.count) : undefined;
   }
 
   /** Also sets `offsets` after `row` to where each text ends, given that the first starts at `offsets[row]`. */
   texts(field: number, offsets: Uint32Array, row: number): Uint8Array {
     const { buffer } = this.#doubles;
-    const length = this.#exports.gather(MEMORY.cells + 8 * field * this.#stride, this.#count, offsets[row]);
-    offsets.set(new Uint32Array(buffer, MEMORY.offsets, this.#count), row + 1);
+    const length = this.#exports.gather(MEMORY.cells + 8 * field * this.#stride, this.count, offsets[row]);
+    offsets.set(new Uint32Array(buffer, MEMORY.offsets, this.count), row + 1);
     return new Uint8Array(buffer, MEMORY.text, length);
   }
 

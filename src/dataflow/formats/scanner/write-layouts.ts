@@ -82,11 +82,12 @@ export function writeLayouts(memory: Buffer, layouts: readonly Layout[], fields:
 
 /** No lane begins with a byte that could make the value empty, padded or NULL. */
 function openLanes(lanes: Buffer, kind: PlainForm['kind'], { quote, nullText, stops, padding }: Syntax, mayBeBare: boolean): void {
-  if (mayBeBare && kind === 'text' && padding === undefined) lanes.fill(LANE.text, SPACE);
+  if (mayBeBare && kind === 'text') lanes.fill(LANE.text, SPACE);
   else if (mayBeBare && kind === 'integer') lanes.fill(LANE.integer, ZERO + 1, ZERO + 10);
   else if (mayBeBare && (kind === 'float4' || kind === 'float8')) lanes.fill(LANE.float, ZERO, ZERO + 10);
   else if (mayBeBare && kind === 'timestamp') lanes.fill(LANE.timestamp, ZERO, ZERO + 10);
   lanes[stops[0]] = lanes[stops[1]] = LANE.general;
+  if (padding !== undefined) lanes[padding] = LANE.general;
   if (quote !== undefined) lanes[quote] = kind === 'text' ? LANE.quotedText : LANE.general;
   if (nullText.length > 0) lanes[nullText[0]] = LANE.general;
 }

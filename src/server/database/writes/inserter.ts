@@ -22,8 +22,8 @@ export function inserterFor(target: WritableDefinition, writes: StatementWrites,
   const rules = new RowRules(target, context);
   return async (offered, reject) => {
     execution.check();
-    const { batch } = rules.apply(offered, reject);
-    if (batch.length > 0) await transaction.writeStream(target).addRows(target.id, batch, timeRangeOf(target, batch));
+    const { batch, timeRange = timeRangeOf(target, batch) } = rules.apply(offered, reject);
+    if (batch.length > 0) await transaction.writeStream(target).addRows(target.id, batch, timeRange);
     return batch;
   };
 }

@@ -48,12 +48,13 @@ export class RowRules {
     this.#generated = target.columns.flatMap(({ generated }, column) => (generated ? [{ column, compute: compileRowFunction(generated.value, context) }] : []));
   }
 
-  /** Returns the rows that pass, whole, and their numbers unless all do. */
-  apply(batch: Batch, reject: Reject): { readonly batch: Batch; readonly passed?: Uint32Array } {
+  /** Returns the rows that pass, whole, and their numbers unless all do. It gives their time range if it knows it. */
+  apply(batch: Batch, reject: Reject): { readonly batch: Batch; readonly passed?: Uint32Array; readonly timeRange?: [number, number] } {
     const target = this.#target;
     const required = target.columns.flatMap(({ notNull }, i) => (notNull && mayHoldNull(batch.columns[i]) ? [i] : []));
-    const isFinite = timeRangeOf(target, batch)?.every(Number.isFinite) ?? true;
-    if (required.length + this.#checks.length + this.#generated.length === 0 && isFinite) return { batch };
+    const timeRange = timeRangeOf(target, batch);
+    const isFinite = timeRange?.every(Number.isFinite) ?? true;
+    if (required.length + this.#checks.length + this.#generated.length === 0 && isFinite) return { batch, timeRange };
     const rows = batch.rows();
     const numbers: number[] = [];
     for (const [i, row] of rows.entries()) {

@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_FORMATS, LOG_LEVELS, type LogFormat, type LogLevel } from '../monitor/log.ts';
+import { loadParserFirst } from './v8-settings.ts';
 
 export interface ServeFlags {
   readonly dataDir: string;
@@ -62,6 +63,7 @@ export function serveCommand(version: string): Command {
     // Commander takes any value of a switch's variable for "on".
     const demo = command.getOptionValueSource('demo') === 'env' ? parseSwitch('FRESHET_DEMO') : flags.demo;
     // Loaded late, so that help and mistakes in flags need not wait for the engine.
+    await loadParserFirst();
     const { serve } = await import('./serve.ts');
     await serve({ ...flags, demo }, version);
   });

@@ -5,6 +5,9 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 const SMALL_HEAP_BYTES = 112 << 20;
 const HEADROOM_SHARE = 1 / 3;
 const LEAST_GROWTH_PERCENT = 25;
+/** Roughly the bytes of code that a WebAssembly function runs before it is optimized. The first is V8's own. */
+const TIERING_BUDGET = 1_800_000;
+const PARSER_TIERING_BUDGET = 1_000_000_000;
 
 /**
  * Lets the heap grow by a fixed amount between full collections, in step with the budget.
@@ -29,6 +32,17 @@ export function compileLess(): void {
   setFlagsFromString('--max-inlined-bytecode-size-cumulative=300');
   // Node 20's; later versions decide in another way, and would complain of the flag.
   if (process.versions.v8.startsWith('11.3.')) setFlagsFromString('--interrupt-budget=270000');
+}
+
+/**
+ * Call before the engine is imported. That brings V8's first full collection, and the parser's memory would bring a second if it came later.
+ *
+ * The grammar is so large that V8 would take it for hot after a few statements, and spend half a second on optimizing it. So it waits for some thousands.
+ */
+export async function loadParserFirst(): Promise<void> {
+  setFlagsFromString(`--wasm-tiering-budget=${PARSER_TIERING_BUDGET}`);
+  await (await import('libpg-query')).loadModule();
+  setFlagsFromString(`--wasm-tiering-budget=${TIERING_BUDGET}`);
 }
 
 /** The largest budget that leaves V8's heap room for garbage and for what the budget does not count. */

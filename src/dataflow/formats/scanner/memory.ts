@@ -38,7 +38,7 @@ export const MEMORY = arrange({
   offsets: 4 * CELL_COUNT,
   text: WINDOW_BYTES + HEAP_BYTES + SLACK_BYTES,
   /** The address of each layout's first step, then the steps and the bytes that they compare. */
-  layouts: 12 * 2 ** 20,
+  layouts: 4 * 2 ** 20,
 });
 
 /** One step of a layout, which `Step` describes. A byte that is absent is −1. */
@@ -47,6 +47,8 @@ export const STEP = arrange({
   /** The index of the first cell of its field. */
   cell: 4,
   isLast: 4,
+  /** The address of a table: by a value's first byte, its `LANE`. */
+  lanes: 4,
   takesNull: 4,
   nullText: 4,
   nullLength: 4,
@@ -76,8 +78,6 @@ export const STEP = arrange({
   minuteText: 16,
   /** Two bytes outside quotes, and two inside them, each repeated 16 times. */
   stops: 64,
-  /** By a value's first byte, its `LANE`. */
-  lanes: 256,
 });
 
 export const KIND = { text: 0, integer: 1, float8: 2, float4: 3, timestamp: 4, date: 5, boolean: 6, other: 7, nothing: 8, omitted: 9 } as const;

@@ -97,7 +97,7 @@ export const SCAN_ROWS: string = `
   (loop $next
     (local.set $index (i32.add ${step('cell')} $row))
     (local.set $cell (i32.add (i32.shl $index 3) ${MEMORY.cells}))
-    (local.set $lane ${byte(`(i32.add $step ${byte('$at')})`, STEP.lanes)})
+    (local.set $lane ${byte(`(i32.add ${step('lanes')} ${byte('$at')})`)})
     (i32.store8 offset=${MEMORY.nulls} $index 0)
     (block $framed
       (block $read

@@ -36,6 +36,12 @@ export function writeLayouts(memory: Buffer, layouts: readonly Layout[], fields:
     const given = new Set(layout.steps.map(({ field }) => field));
     const steps: Step[] = [...layout.steps, ...[...fields.keys()].filter((field) => !given.has(field)).map((field) => ({ field, frame: NO_FRAME }))];
     const nullAddress = place(nullText);
+    const tables = new Map<string, number>();
+    const lanesFor = (kind: PlainForm['kind'], mayBeBare: boolean): number => {
+      const key = `${kind} ${mayBeBare}`;
+      if (!tables.has(key)) tables.set(key, place(lanesOf(kind, layout.syntax, mayBeBare)));
+      return tables.get(key)!;
+    };
     words[MEMORY.layouts / 4 + number] = FIRST_STEP + written.length * STEP.size;
 
     for (const [index, { field, frame, optional = ABSENT, leastBare = 1, doubtfulLength = ABSENT, hasUnusualNull }] of steps.entries()) {
@@ -72,8 +78,7 @@ export function writeLayouts(memory: Buffer, layouts: readonly Layout[], fields:
       // No UTF-8 has these bytes.
       words.fill(-1, (address + STEP.minuteText) / 4, (address + STEP.minuteText + 16) / 4);
       for (let i = 0; i < 16; i++) set(STEP.stops + 4 * i, stops[i >> 2] * 0x01010101);
-      const lanes = memory.subarray(address + STEP.lanes, address + STEP.lanes + 256).fill(LANE.general);
-      if (!isOmitted && field !== undefined) openLanes(lanes, kind, layout.syntax, leastBare === 1);
+      set(STEP.lanes, lanesFor(isOmitted || field === undefined ? 'other' : kind, leastBare === 1));
       written.push({ layout, index: isOmitted ? undefined : index, field: field ?? ABSENT });
     }
   }
@@ -81,7 +86,8 @@ export function writeLayouts(memory: Buffer, layouts: readonly Layout[], fields:
 }
 
 /** No lane begins with a byte that could make the value empty, padded or NULL. */
-function openLanes(lanes: Buffer, kind: PlainForm['kind'], { quote, nullText, stops, padding }: Syntax, mayBeBare: boolean): void {
+function lanesOf(kind: PlainForm['kind'], { quote, nullText, stops, padding }: Syntax, mayBeBare: boolean): Buffer {
+  const lanes = Buffer.allocUnsafe(256).fill(LANE.general);
   if (mayBeBare && kind === 'text') lanes.fill(LANE.text, SPACE);
   else if (mayBeBare && kind === 'integer') lanes.fill(LANE.integer, ZERO + 1, ZERO + 10);
   else if (mayBeBare && (kind === 'float4' || kind === 'float8')) lanes.fill(LANE.float, ZERO, ZERO + 10);
@@ -90,4 +96,5 @@ function openLanes(lanes: Buffer, kind: PlainForm['kind'], { quote, nullText, st
   if (padding !== undefined) lanes[padding] = LANE.general;
   if (quote !== undefined) lanes[quote] = kind === 'text' ? LANE.quotedText : LANE.general;
   if (nullText.length > 0) lanes[nullText[0]] = LANE.general;
+  return lanes;
 }

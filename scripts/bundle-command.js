@@ -9,7 +9,7 @@ const outdir = join(root, 'dist/server/bundled');
 /** What bin/freshet.js imports, and the threads, each of which is looked for beside the module that starts it. */
 const ENTRIES = [
   'server/cli/main', 'server/cli/backup-commands', 'clients/terminal/commands',
-  'storage/log/log-thread', 'storage/log/wal-thread', 'dataflow/parallel/worker-thread',
+  'storage/log/log-thread', 'dataflow/parallel/worker-thread',
 ];
 
 const { outputFiles } = buildSync({

@@ -15,7 +15,9 @@ function unreachable(): never {
   throw new Error('a log in memory has no files');
 }
 
-const NO_FILES: ChunkFiles = { leastBytes: Infinity, pathOf: unreachable, read: unreachable, write: unreachable, remove: () => {}, sync: () => {}, removeAfter: () => {} };
+const NO_FILES: ChunkFiles = {
+  leastBytes: Infinity, pathOf: unreachable, read: unreachable, create: unreachable, append: unreachable, remove: unreachable, sync: () => {}, removeAfter: () => {},
+};
 
 function spillInMemory(): SpillFile {
   const parts: Buffer[] = [];

@@ -4,7 +4,7 @@ import { checkRooms } from '../../scripts/rooms/check.js';
 test.each([
   ['sql/a.ts', `import type { A } from '../storage/a.ts';`, 'sql/ may import no other room'],
   ['storage/a.ts', `export * from '../dataflow/a.ts';`, 'storage/ may import sql/'],
-  ['dataflow/a/b.ts', `await import('../../server/database/index.ts');`, 'dataflow/ may import sql/, storage/'],
+  ['dataflow/a/b.ts', `await import('../../server/database/index.ts');`, 'dataflow/ may import sql/, wasm/, storage/'],
   ['server/database/a.ts', `import '../http/a.ts';`, 'imports server/http/a.ts'],
   ['server/http/a.ts', `export { a } from '../database/session.ts';`, 'may import server/database/index.ts'],
   ['server/pgwire/a.ts', `type A = import('../../sql/errors.ts').A;`, 'may import server/database/index.ts'],

@@ -10,6 +10,7 @@ export class ChunksInMemory implements ChunkFiles {
   readonly leastBytes = 4000;
   readonly #files: Map<number, Uint8Array>;
   #synced: Chunks;
+  #open: number | undefined;
   readonly #isFull: () => boolean;
 
   constructor(synced: Chunks | undefined, isFull: () => boolean) {
@@ -22,16 +23,23 @@ export class ChunksInMemory implements ChunkFiles {
     return `chunks/${id}`;
   }
 
-  read(id: number) {
-    const bytes = this.#files.get(id);
-    if (!bytes) throw damaged(this.pathOf(id), 'it is missing');
-    return bytes;
+  read({ file, start }, length: number) {
+    const bytes = this.#files.get(file);
+    if (!bytes) throw damaged(this.pathOf(file), 'it is missing');
+    return bytes.subarray(start, start + length);
   }
 
-  write(id: number, bytes: Uint8Array) {
+  create(file: number) {
+    this.#files.set((this.#open = file), new Uint8Array(0));
+  }
+
+  append(bytes: Uint8Array) {
+    const before = this.#files.get(this.#open);
+    if (!before) throw new Error('no file is open');
     const isFull = this.#isFull();
-    this.#files.set(id, new Uint8Array(isFull ? bytes.subarray(0, 100) : bytes));
-    if (isFull) throw diskFull(this.pathOf(id));
+    this.#files.set(this.#open, new Uint8Array(Buffer.concat([before, isFull ? bytes.subarray(0, 100) : bytes])));
+    if (isFull) throw diskFull(this.pathOf(this.#open));
+    return before.length;
   }
 
   remove(id: number) {
@@ -39,6 +47,7 @@ export class ChunksInMemory implements ChunkFiles {
   }
 
   sync() {
+    this.#open = undefined;
     this.#synced = new Map(this.#files);
   }
 

@@ -104,6 +104,21 @@ test('chunks of a load that never committed are deleted at the next start', asyn
   expect(await db.run('SELECT count(*) FROM s')).toEqual([['0']]);
 });
 
+test('chunks that share a file are each read back, and the file goes only with the last of them', async () => {
+  const db = await TestDatabase.open();
+  const rows = (letter: string) => `INSERT INTO s SELECT repeat('${letter}', 1000) FROM generate_series(1, 3000)`;
+  const counts = 'SELECT left(v, 1), count(*) FROM s GROUP BY 1 ORDER BY 1';
+  await db.run('CREATE STREAM s (v TEXT)');
+  await db.run(`BEGIN; ${rows('a')}; SAVEPOINT p; ${rows('b')}; ROLLBACK TO p; ${rows('c')}; COMMIT`);
+  const chunks = withFile(db.dataDir, 'log.db', (file) => file.prepare('SELECT count(*) FROM chunks').pluck().get());
+  expect(chunkFiles(db).length).toBeLessThan(chunks);
+  await db.crash();
+  expect(await db.run(counts)).toEqual([['a', '3000'], ['c', '3000']]);
+  await db.run('DROP STREAM s');
+  await db.run('CHECKPOINT; CHECKPOINT');
+  expect(chunkFiles(db)).toEqual([]);
+});
+
 test('after a checkpoint the log keeps only the rows of streams', async () => {
   const db = await TestDatabase.open();
   await db.run('CREATE STREAM s (v INT); CREATE STREAM gone (v TEXT); CREATE TABLE t (v INT)');

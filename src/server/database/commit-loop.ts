@@ -120,11 +120,11 @@ export class CommitLoop {
     return applied;
   }
 
-  /** Writes a chunk ahead of its commit. `written` never rejects: `checkStaged` or the commit would. */
-  stage(bytes: Uint8Array, isKept: boolean): { readonly chunk: StagedChunk; readonly written: Promise<void> } {
+  /** Writes a chunk ahead of its commit. `written` never rejects: `checkStaged` or the commit would. Without a `series`, it begins one. */
+  stage(bytes: Uint8Array, isKept: boolean, series: ChunkId | undefined): { readonly chunk: StagedChunk; readonly written: Promise<void> } {
     if (this.fault) throw this.fault;
     const id = ++this.#lastChunkId;
-    const chunk: StagedChunk = { kind: 'stage', id, bytes, isKept };
+    const chunk: StagedChunk = { kind: 'stage', id, series: series ?? id, bytes, isKept };
     const written = this.#log.write(chunk).then(() => {}, (error: unknown) => {
       this.#lost.set(id, toSqlError(error));
       this.#fail(error);

@@ -6,6 +6,7 @@ import { SqlError, SqlState } from '../../sql/errors.ts';
 import type { RelationId } from '../../sql/plan/relation.ts';
 import type { Integer } from '../../sql/types/value.ts';
 import { INLINE_BYTES } from '../../storage/log/format.ts';
+import type { ChunkId } from '../../storage/log/log.ts';
 import { chunksOf, type CommitLoop } from './commit-loop.ts';
 
 /** Past this, a transaction's rows are read back from the log when they are applied. */
@@ -22,6 +23,7 @@ export class DraftParts {
   parts: CommitPart[] = [];
   readonly #commits: CommitLoop;
   readonly #unwritten: { readonly bytes: number; readonly written: Promise<void> }[] = [];
+  readonly #series = new Map<RelationId, ChunkId>();
   #unwrittenBytes = 0;
   #bytes = 0;
   #nextIndex = 0;
@@ -40,11 +42,12 @@ export class DraftParts {
       throw new SqlError(SqlState.ProgramLimitExceeded, `a row, with those in its batch, is larger than ${MOST_CHUNK_MB} MB`, { hint });
     }
     const isKept = (this.#bytes += length + PART_BYTES) <= MOST_KEPT_BYTES;
-    const staged = isKept && length <= INLINE_BYTES ? undefined : this.#commits.stage(bytes, isKept);
+    const staged = isKept && length <= INLINE_BYTES ? undefined : this.#commits.stage(bytes, isKept, this.#series.get(relation));
     const kept = !isKept ? undefined : !batch.columns.some(isReadInPlace) ? keepWhole(batch) : staged && keepAsChunk(batch, staged.chunk);
     this.parts.push({ relation, kind: 'rows', index: this.#nextIndex, timeRange, chunk: staged?.chunk.id ?? bytes, kept, rows: batch.length });
     this.#nextIndex += batch.length;
     if (!staged) return undefined;
+    this.#series.set(relation, staged.chunk.series);
     this.#unwritten.push({ bytes: length, written: staged.written });
     this.#unwrittenBytes += length;
     return this.#unwrittenBytes > MOST_UNWRITTEN_BYTES ? this.flush(MOST_UNWRITTEN_BYTES) : undefined;

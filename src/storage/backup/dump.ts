@@ -105,5 +105,5 @@ function firstRows(all: Iterable<Cell[]>): Cell[][] {
 function chunkOf(reader: LogReader, id: number): RowsFrame {
   const bytes = reader.bytesOf(id);
   const cell = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  return { kind: 'rows', file: 'log.db', table: 'chunks', rows: [[id, bytes.length, checksumOfChunk(id, bytes), cell]] };
+  return { kind: 'rows', file: 'log.db', table: 'chunks', rows: [[id, bytes.length, checksumOfChunk(id, bytes), null, null, cell]] };
 }

@@ -1,4 +1,4 @@
-import { closeSync, constants, existsSync, fdatasyncSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, rmdirSync, rmSync, writeSync } from 'node:fs';
+import { closeSync, constants, existsSync, fdatasyncSync, fstatSync, fsyncSync, mkdirSync, openSync, readdirSync, readSync, rmdirSync, rmSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SqlError, SqlState } from '../../sql/errors.ts';
 import { alignedBuffer } from '../../wasm/instance.ts';
@@ -13,21 +13,37 @@ const FILES_PER_FOLDER = 1024;
 const ALIGNMENT = 4096;
 const DIRECT_BYTES = 4 << 20;
 
-/** The log's large chunks, each in a file of its own. SQLite would write every byte twice, at several times the cost. */
+/** A file has the id of its first chunk. */
+export interface ChunkPlace {
+  readonly file: ChunkId;
+  readonly start: number;
+}
+
+/** The log's large chunks, in files that are written once. SQLite would write every byte twice, at several times the cost. */
 export interface ChunkFiles {
   /** A smaller chunk is not worth a file. */
   readonly leastBytes: number;
-  pathOf(id: ChunkId): string;
-  /** It may be followed by padding. */
-  read(id: ChunkId): Uint8Array;
-  /** One that nobody is about to read need not pass through the system's cache. */
-  write(id: ChunkId, bytes: Uint8Array, isReadSoon: boolean): void;
+  pathOf(file: ChunkId): string;
+  /** It gives fewer bytes if the file lacks them. */
+  read(place: ChunkPlace, length: number): Uint8Array;
+  /** Starts a file, which is empty even if there was one. What nobody is about to read need not pass through the system's cache. */
+  create(file: ChunkId, isReadSoon: boolean): void;
+  /** Adds to the file that was last created, and returns where the bytes start. Requires: it has not been synced or removed. */
+  append(bytes: Uint8Array): number;
   /** Does nothing if there is none. */
-  remove(id: ChunkId): void;
+  remove(file: ChunkId): void;
   /** Makes all that was written or removed durable. */
   sync(): void;
   /** For the files of a write that a crash cut short. */
   removeAfter(id: ChunkId): void;
+}
+
+interface OpenFile {
+  readonly file: ChunkId;
+  readonly path: string;
+  descriptor: number;
+  isDirect: boolean;
+  size: number;
 }
 
 export class ChunkFolder implements ChunkFiles {
@@ -35,37 +51,55 @@ export class ChunkFolder implements ChunkFiles {
   readonly #root: string;
   /** Folders whose entries have changed. */
   readonly #unsynced = new Set<string>();
-  /** Null once direct writes are known not to work. */
-  #aligned: Buffer | null | undefined = constants.O_DIRECT === undefined ? null : undefined;
+  /** They take a tenth of the CPU, but not every file system allows them. */
+  #mayWriteDirectly = constants.O_DIRECT !== undefined;
+  #aligned: Buffer | undefined;
+  #open: OpenFile | undefined;
 
   constructor(logPath: string) {
     this.#root = join(dirname(logPath), CHUNK_FOLDER);
   }
 
-  pathOf(id: ChunkId): string {
-    return join(this.#root, String(Math.floor(id / FILES_PER_FOLDER)), String(id));
+  pathOf(file: ChunkId): string {
+    return join(this.#root, String(Math.floor(file / FILES_PER_FOLDER)), String(file));
   }
 
-  read(id: ChunkId): Uint8Array {
-    const path = this.pathOf(id);
+  read({ file, start }: ChunkPlace, length: number): Uint8Array {
+    const path = this.pathOf(file);
     try {
-      return readFileSync(path);
+      return withOpen(path, constants.O_RDONLY, (descriptor) => readPart(descriptor, start, length));
     } catch (error) {
       throw codeOf(error) === 'ENOENT' ? damaged(path, 'it is missing') : failure(path, error);
     }
   }
 
-  write(id: ChunkId, bytes: Uint8Array, isReadSoon: boolean): void {
-    const path = this.pathOf(id);
+  create(file: ChunkId, isReadSoon: boolean): void {
+    this.#finishFile();
+    const path = this.pathOf(file);
     access(path, () => {
       if (mkdirSync(dirname(path), { recursive: true, mode: 0o700 })) this.#unsynced.add(this.#root).add(dirname(this.#root));
       this.#unsynced.add(dirname(path));
-      if (isReadSoon || !this.#writeDirectly(path, bytes)) writeSynced(path, 0, [bytes]);
+      const open = (flags: number): number => openSync(path, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | flags, 0o600);
+      const direct = isReadSoon ? undefined : this.#tryDirectly(() => open(constants.O_DIRECT));
+      this.#open = { file, path, descriptor: direct ?? open(0), isDirect: direct !== undefined, size: 0 };
     });
   }
 
-  remove(id: ChunkId): void {
-    const path = this.pathOf(id);
+  append(bytes: Uint8Array): number {
+    const open = this.#open!;
+    const start = open.size;
+    access(open.path, () => {
+      if (open.isDirect && this.#tryDirectly(() => writeAt(open.descriptor, start, alignedPieces(bytes, (this.#aligned ??= alignedBuffer(DIRECT_BYTES)))))) return;
+      if (open.isDirect) reopenPlainly(open);
+      writeAt(open.descriptor, start, [bytes]);
+    });
+    open.size += aligned(bytes.length);
+    return start;
+  }
+
+  remove(file: ChunkId): void {
+    const path = this.pathOf(file);
+    if (this.#open?.file === file) this.#closeFile(() => {});
     if (!existsSync(path)) return;
     access(path, () => rmSync(path));
     this.#unsynced.add(dirname(path));
@@ -78,6 +112,7 @@ export class ChunkFolder implements ChunkFiles {
   }
 
   sync(): void {
+    this.#finishFile();
     // Windows cannot sync a folder, and need not.
     for (const folder of process.platform === 'win32' ? [] : this.#unsynced) access(folder, () => withOpen(folder, constants.O_RDONLY, fsyncSync));
     this.#unsynced.clear();
@@ -90,42 +125,72 @@ export class ChunkFolder implements ChunkFiles {
     }
   }
 
-  /** Takes a tenth of the CPU. Returns false if the file system will not. */
-  #writeDirectly(path: string, bytes: Uint8Array): boolean {
-    if (this.#aligned === null) return false;
+  #finishFile(): void {
+    this.#closeFile(fdatasyncSync);
+  }
+
+  #closeFile(before: (descriptor: number) => void): void {
+    const open = this.#open;
+    this.#open = undefined;
+    if (open) access(open.path, () => closing(open.descriptor, before));
+  }
+
+  /** Gives nothing if the file system will not, or there is no aligned memory to be had. */
+  #tryDirectly<T>(work: () => T): T | undefined {
     try {
-      this.#aligned ??= alignedBuffer(DIRECT_BYTES);
-      writeSynced(path, constants.O_DIRECT, alignedPieces(bytes, this.#aligned));
-      return true;
+      return this.#mayWriteDirectly ? work() : undefined;
     } catch (error) {
       if (codeOf(error) !== 'EINVAL' && !(error instanceof RangeError)) throw error;
-      this.#aligned = null;
-      return false;
+      this.#mayWriteDirectly = false;
+      return undefined;
     }
   }
 }
 
+const aligned = (length: number): number => Math.ceil(length / ALIGNMENT) * ALIGNMENT;
+
 /** Each is good until the next. The last is padded with zeros. */
-function* alignedPieces(bytes: Uint8Array, aligned: Buffer): Iterable<Uint8Array> {
-  for (let at = 0; at < bytes.length; at += aligned.length) {
-    const piece = bytes.subarray(at, at + aligned.length);
-    const end = Math.ceil(piece.length / ALIGNMENT) * ALIGNMENT;
-    aligned.set(piece);
-    yield aligned.fill(0, piece.length, end).subarray(0, end);
+function* alignedPieces(bytes: Uint8Array, memory: Buffer): Iterable<Uint8Array> {
+  for (let at = 0; at < bytes.length; at += memory.length) {
+    const piece = bytes.subarray(at, at + memory.length);
+    const end = aligned(piece.length);
+    memory.set(piece);
+    yield memory.fill(0, piece.length, end).subarray(0, end);
   }
 }
 
-function writeSynced(path: string, flags: number, pieces: Iterable<Uint8Array>): void {
-  withOpen(path, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | flags, (descriptor) => {
-    for (const piece of pieces) for (let at = 0; at < piece.length; ) at += writeSync(descriptor, piece, at);
-    fdatasyncSync(descriptor);
-  });
+/** Returns where they end. */
+function writeAt(descriptor: number, position: number, pieces: Iterable<Uint8Array>): number {
+  for (const piece of pieces) {
+    for (let at = 0; at < piece.length; ) at += writeSync(descriptor, piece, at, piece.length - at, position + at);
+    position += piece.length;
+  }
+  return position;
 }
 
-function withOpen(path: string, flags: number, use: (descriptor: number) => void): void {
-  const descriptor = openSync(path, flags, 0o600);
+function reopenPlainly(open: OpenFile): void {
+  const direct = open.descriptor;
+  open.descriptor = openSync(open.path, constants.O_WRONLY);
+  open.isDirect = false;
+  closeSync(direct);
+}
+
+/** Damage can put anything in `start` and `length`. */
+function readPart(descriptor: number, start: number, length: number): Uint8Array {
+  const isWithin = Number.isInteger(start) && Number.isInteger(length) && start >= 0 && length >= 0 && start + length <= fstatSync(descriptor).size;
+  const bytes = Buffer.allocUnsafeSlow(isWithin ? length : 0);
+  let at = 0;
+  for (let count = 1; at < bytes.length && count > 0; at += count) count = readSync(descriptor, bytes, at, bytes.length - at, start + at);
+  return bytes.subarray(0, at);
+}
+
+function withOpen<T>(path: string, flags: number, use: (descriptor: number) => T): T {
+  return closing(openSync(path, flags), use);
+}
+
+function closing<T>(descriptor: number, use: (descriptor: number) => T): T {
   try {
-    use(descriptor);
+    return use(descriptor);
   } finally {
     closeSync(descriptor);
   }

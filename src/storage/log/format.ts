@@ -14,7 +14,7 @@ export interface LogFile {
 export const LOG_FORMAT: FileFormat = {
   name: 'log',
   pageSize: 16384,
-  // A chunk without bytes is in a file. One is unclaimed before its commit, and again between a trim and the removal of its file.
+  // A chunk without bytes is in a file, from `start` on. One is unclaimed before its commit, and again between a trim and the removal of its file.
   schema: `
     CREATE TABLE commits (
       position INTEGER PRIMARY KEY, parts INTEGER NOT NULL, relations TEXT NOT NULL, checksum INTEGER NOT NULL, bytes BLOB NOT NULL
@@ -24,7 +24,8 @@ export const LOG_FORMAT: FileFormat = {
       min_time REAL, max_time REAL, clock REAL, ceiling REAL, chunk INTEGER, checksum INTEGER NOT NULL, bytes BLOB,
       PRIMARY KEY (relation, position, first_row)
     ) WITHOUT ROWID;
-    CREATE TABLE chunks (id INTEGER PRIMARY KEY, length INTEGER NOT NULL, checksum INTEGER NOT NULL, bytes BLOB);
+    CREATE TABLE chunks (id INTEGER PRIMARY KEY, length INTEGER NOT NULL, checksum INTEGER NOT NULL, file INTEGER, start INTEGER, bytes BLOB);
+    CREATE INDEX chunks_by_file ON chunks (file) WHERE file IS NOT NULL;
     CREATE TABLE unclaimed_chunks (id INTEGER PRIMARY KEY);`,
 };
 

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { type Report, toSqlError } from '../../sql/errors.ts';
 import { type Reserve, ReserveFile } from '../room.ts';
 import { type Connection, copyWal, diskFull, emptyWal, guard, isDiskFull, openFile, releaseFreePages } from '../sqlite.ts';
+import { ChunkFiler } from './chunk-filer.ts';
 import { type ChunkFiles, ChunkFolder } from './chunk-files.ts';
 import { EndMark } from './end-mark.ts';
 import { LOG_FORMAT, type LogFile } from './format.ts';
@@ -26,7 +27,7 @@ const freesRoom = (write: LogWrite): boolean => (write.kind === 'commit' ? write
 export class LogAppender {
   readonly connection: Connection;
   readonly #path: string;
-  readonly #files: ChunkFiles;
+  readonly #filer: ChunkFiler;
   readonly #reserve: Reserve;
   readonly #mark: Mark;
   readonly #editor: LogEditor;
@@ -41,10 +42,10 @@ export class LogAppender {
   constructor(path: string, connection: Connection, files: ChunkFiles, reserve: Reserve, mark: Mark) {
     this.#path = path;
     this.connection = connection;
-    this.#files = files;
+    this.#filer = new ChunkFiler(files);
     this.#reserve = reserve;
     this.#mark = mark;
-    this.#editor = new LogEditor(connection, files);
+    this.#editor = new LogEditor(connection, files, this.#filer);
     this.#transaction = connection.transaction((writes: readonly LogWrite[]) => this.#editor.apply(writes));
     const ids = guard(path, () => this.#editor.leftovers());
     while (ids.length > 0) this.writeGroup([{ kind: 'discard', ids: ids.splice(0, DISCARDED_AT_ONCE) }]);
@@ -52,34 +53,23 @@ export class LogAppender {
 
   /** Does the bulk of a chunk's write ahead of its group, which still decides the outcome. */
   begin(chunk: StagedChunk): void {
-    this.#attempt(() => this.#admits() && this.#editor.file(chunk));
+    this.#attempt(() => this.#admits() && this.#filer.file(chunk));
   }
 
   /** One transaction and one sync, as long as there is room for them all. */
   writeGroup(writes: readonly LogWrite[]): WriteOutcome[] {
     const hasRoom = (): boolean => !(writes.some(freesRoom) && this.#reserve.isTight) && this.#admits();
     const results = this.#attempt(() => (hasRoom() ? this.#transact(writes) : undefined));
-    return results ?? writes.map((write) => this.#writeAlone(write) ?? this.#failure ?? this.#refuse(write));
+    if (!results) this.#dropFiles();
+    const outcomes = results ?? writes.map((write) => this.#writeAlone(write) ?? this.#failure ?? this.#refuse());
+    // If a reader is in the way, the next trim tries again.
+    if (this.#editor.shrinking === 'due') this.#editor.shrinking = this.#emptyWal() ? 'no' : 'underWay';
+    return outcomes;
   }
 
   /** Call now and then, since others may be filling the disk while nothing is written here. */
   keepReserve(): void {
     this.#attempt(() => this.#reserve.hold());
-  }
-
-  /** Whether a trim has ended that gave pages back. */
-  get wantsToShrink(): boolean {
-    return this.#editor.shrinking === 'due' && !this.#failure;
-  }
-
-  /** Call between groups, while nothing else copies the WAL. If a reader is in the way, the next trim tries again. */
-  shrink(): void {
-    this.#editor.shrinking = this.#emptyWal() ? 'no' : 'underWay';
-  }
-
-  /** Fails every later write, unless the error is only a lack of room. */
-  fail(error: unknown): void {
-    if (!isDiskFull(error)) this.#failure ??= toSqlError(error).report;
   }
 
   close(): void {
@@ -111,6 +101,7 @@ export class LogAppender {
 
   #transact(writes: readonly LogWrite[]): boolean[] {
     const results = this.#transaction(writes);
+    this.#filer.keep();
     const last = writes.findLast((write) => write.kind === 'commit');
     if (last) this.#mark.set(last.commit.position);
     return results;
@@ -120,8 +111,21 @@ export class LogAppender {
     return this.#attempt(() => emptyWal(this.#path, this.connection)) ?? false;
   }
 
-  #refuse(write: LogWrite): Report {
-    if (write.kind === 'stage') this.#attempt(() => this.#files.remove(write.id));
+  /** After any other failure than a lack of room, their transaction may have committed. */
+  #dropFiles(): void {
+    try {
+      if (!this.#failure) this.#filer.drop();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  /** Fails every later write, unless the error is only a lack of room. */
+  #fail(error: unknown): void {
+    if (!isDiskFull(error)) this.#failure ??= toSqlError(error).report;
+  }
+
+  #refuse(): Report {
     this.#hasRefused = true;
     return diskFull(this.#path).report;
   }
@@ -132,7 +136,8 @@ export class LogAppender {
     try {
       return guard(this.#path, work);
     } catch (error) {
-      if (!(this.#hasRefused && toSqlError(error).cause instanceof BrokenChain)) this.fail(error);
+      if (!(this.#hasRefused && toSqlError(error).cause instanceof BrokenChain)) this.#fail(error);
+      this.#dropFiles();
       return undefined;
     }
   }

@@ -1,4 +1,5 @@
 import { type Connection, type Prepared, releaseFreePages } from '../sqlite.ts';
+import type { ChunkFiler } from './chunk-filer.ts';
 import type { ChunkFiles } from './chunk-files.ts';
 import { checksumOfChunk, checksumOfCommit, checksumOfPart, type PartRow } from './format.ts';
 import type { ChunkId, LogCommit, LogWrite, StagedChunk } from './log.ts';
@@ -16,17 +17,19 @@ export class LogEditor {
   shrinking: 'no' | 'underWay' | 'due' = 'no';
   readonly #connection: Connection;
   readonly #files: ChunkFiles;
+  readonly #filer: ChunkFiler;
   readonly #statements = new Map<string, Prepared>();
   /** By the last trim. They are deleted by the next, since a file may go only once the loss of its part is durable. */
   readonly #trimmed: ChunkId[] = [];
-  /** The checksums of the chunks whose files were written before their transaction. */
-  readonly #filed = new Map<ChunkId, number>();
+  /** The files that have lost a chunk in this transaction. */
+  readonly #thinned = new Set<ChunkId>();
   /** Known only within a transaction, since that may be rolled back. */
   #lastPosition: number | undefined;
 
-  constructor(connection: Connection, files: ChunkFiles) {
+  constructor(connection: Connection, files: ChunkFiles, filer: ChunkFiler) {
     this.#connection = connection;
     this.#files = files;
+    this.#filer = filer;
   }
 
   /** At a start: removes the files that no row names, and returns the chunks that no part does. */
@@ -35,16 +38,11 @@ export class LogEditor {
     return this.#statement('SELECT id FROM unclaimed_chunks').pluck().all() as ChunkId[];
   }
 
-  /** Writes a large chunk's file, outside any transaction. */
-  file({ id, bytes, isKept }: StagedChunk): void {
-    if (bytes.length < this.#files.leastBytes) return;
-    this.#files.write(id, bytes, !isKept);
-    this.#filed.set(id, checksumOfChunk(id, bytes));
-  }
-
   apply(writes: readonly LogWrite[]): boolean[] {
     this.#lastPosition = undefined;
+    this.#thinned.clear();
     const results = writes.map((write) => this.#apply(write));
+    for (const file of this.#thinned) if (!this.#statement('SELECT 1 FROM chunks WHERE file = ?').get(file)) this.#files.remove(file);
     this.#files.sync();
     return results;
   }
@@ -102,18 +100,17 @@ export class LogEditor {
     this.#statement('INSERT INTO unclaimed_chunks VALUES (?)').run(id);
   }
 
-  #stage({ id, bytes, isKept }: StagedChunk): void {
-    const isFiled = bytes.length >= this.#files.leastBytes;
-    const checksum = this.#filed.get(id) ?? checksumOfChunk(id, bytes);
-    if (isFiled && !this.#filed.delete(id)) this.#files.write(id, bytes, !isKept);
-    this.#statement('INSERT INTO chunks VALUES (?, ?, ?, ?)').run(id, bytes.length, checksum, isFiled ? null : bytes);
+  #stage(chunk: StagedChunk): void {
+    const { id, bytes } = chunk;
+    const { file = null, start = null, checksum = checksumOfChunk(id, bytes) } = this.#filer.file(chunk) ?? {};
+    this.#statement('INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)').run(id, bytes.length, checksum, file, start, file === null ? bytes : null);
     this.#release(id);
   }
 
   #discard(ids: readonly ChunkId[]): void {
     for (const id of ids.filter((each) => this.#claim(each))) {
-      this.#statement('DELETE FROM chunks WHERE id = ?').run(id);
-      this.#files.remove(id);
+      const file = this.#statement('DELETE FROM chunks WHERE id = ? RETURNING file').pluck().get(id);
+      if (typeof file === 'number') this.#thinned.add(file);
     }
   }
 

@@ -1,7 +1,7 @@
 import type { RelationId } from '../../sql/plan/relation.ts';
 import { type Checksummed, damaged, verify } from '../checksum.ts';
 import { type Connection, guard, type Prepared } from '../sqlite.ts';
-import { type ChunkFiles, ChunkFolder } from './chunk-files.ts';
+import { type ChunkFiles, ChunkFolder, type ChunkPlace } from './chunk-files.ts';
 import { checksumOfChunk, checksumOfCommit, checksumOfPart, type CommitRow, type PartRow } from './format.ts';
 import type { ChunkId, LogCommit, LogPart, LogReader } from './log.ts';
 
@@ -13,7 +13,7 @@ export class SqliteLogReader implements LogReader {
   readonly #files: ChunkFiles;
   readonly #commits: Prepared<Checksummed<CommitRow>>;
   readonly #parts: Prepared<Checksummed<PartRow>>;
-  readonly #chunk: Prepared<Checksummed<{ readonly length: number; readonly bytes: Uint8Array | null }>>;
+  readonly #chunk: Prepared<Checksummed<ChunkPlace & { readonly length: number; readonly bytes: Uint8Array | null }>>;
   readonly #size: Prepared<{ readonly size: number }>;
   readonly #clock: Prepared<Checksummed<PartRow>>;
 
@@ -24,7 +24,7 @@ export class SqliteLogReader implements LogReader {
     this.#commits = connection.prepare(`SELECT * FROM commits WHERE position > ? ORDER BY position LIMIT ${PAGE_ROWS}`);
     this.#parts = connection.prepare(`SELECT * FROM parts WHERE relation = ? AND (position, first_row) > (?, ?) AND position <= ?
       ORDER BY position, first_row LIMIT ${PAGE_ROWS}`);
-    this.#chunk = connection.prepare('SELECT length, checksum, bytes FROM chunks WHERE id = ?');
+    this.#chunk = connection.prepare('SELECT length, checksum, file, start, bytes FROM chunks WHERE id = ?');
     this.#size = connection.prepare('SELECT length AS size FROM chunks WHERE id = ?');
     this.#clock = connection.prepare('SELECT * FROM parts WHERE relation = ? AND position <= ? ORDER BY position DESC LIMIT 1');
     // Chunks are read once, in order, so a large page cache would only hold memory.
@@ -81,8 +81,8 @@ export class SqliteLogReader implements LogReader {
     if (typeof chunk !== 'number') return chunk;
     const row = guard(this.path, () => this.#chunk.get(chunk));
     if (!row) throw damaged(this.path, `chunk ${chunk} is missing`);
-    const bytes = row.bytes ?? this.#files.read(chunk).subarray(0, row.length);
-    verify(row.bytes ? this.path : this.#files.pathOf(chunk), row, checksumOfChunk(chunk, bytes));
+    const bytes = row.bytes ?? this.#files.read(row, row.length);
+    verify(row.bytes ? this.path : this.#files.pathOf(row.file), row, checksumOfChunk(chunk, bytes));
     return bytes;
   }
 

@@ -3,7 +3,6 @@ import { MessageChannel, type MessagePort, parentPort, receiveMessageOnPort, wor
 import type { LogFile } from './format.ts';
 import { LogAppender } from './log-appender.ts';
 import type { LogWrite, StagedChunk } from './log.ts';
-import { WalCopier } from './wal-copier.ts';
 
 /** `null` asks the thread to end, and an empty list to look at the disk. */
 type Message = LogWrite[] | null;
@@ -12,9 +11,7 @@ type Message = LogWrite[] | null;
 const MOST_LINGERING_BYTES = 10 << 20;
 
 const port = parentPort as MessagePort;
-const file = workerData as LogFile;
-const appender = LogAppender.open(file);
-const copier = new WalCopier(file, appender.connection);
+const appender = LogAppender.open(workerData as LogFile);
 
 // What the log writes it seldom reads again.
 appender.connection.pragma('cache_size = -2048');
@@ -58,10 +55,7 @@ for (let isOpen = true; isOpen; ) {
   const chunks = writes.filter((write) => write.kind === 'stage');
   const kept = chunks.filter(({ isKept }) => isKept).map(({ bytes }) => bytes);
   for (const { bytes, isKept } of chunks) if (!isKept) closedPort.postMessage(null, [bytes.buffer as ArrayBuffer]);
-  if (appender.wantsToShrink) await copier.finish().then(() => appender.shrink(), (error: unknown) => appender.fail(error));
   port.postMessage({ outcomes, kept }, kept.map(({ buffer }) => buffer as ArrayBuffer));
-  await copier.keepUp().catch((error: unknown) => appender.fail(error));
 }
-await copier.close();
 appender.close();
 port.close();

@@ -109,7 +109,6 @@ export class InlineLogWriter extends QueuedWriter {
 
   protected send(writes: LogWrite[]): void {
     this.settle(this.#appender.writeGroup(writes));
-    if (this.#appender.wantsToShrink) this.#appender.shrink();
   }
 
   protected stop(): Promise<void> {

@@ -28,6 +28,8 @@ export interface LogCommit {
 export interface StagedChunk {
   readonly kind: 'stage';
   readonly id: ChunkId;
+  /** The same for the chunks that one transaction writes to one relation, which are likely to be deleted together. */
+  readonly series: ChunkId;
   /** It must have an ArrayBuffer to itself, which the writer may take away. */
   bytes: Uint8Array;
   /** The caller goes on using it, and so will not read it from the log: `bytes` is put back once the write has ended. */

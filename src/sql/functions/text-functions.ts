@@ -107,6 +107,10 @@ function translate(text: string, from: string, to: string): string {
   return mapCharacters(text, (character) => table.get(character) ?? character);
 }
 
+/** The field after the one that was last asked for. A query that takes a text apart asks for its fields in turn. */
+const lastSplit = { text: '', separator: '', field: 1, start: 0 };
+const LONGEST_REMEMBERED = 1 << 16;
+
 function splitPart(text: string, separator: string, field: number): string {
   if (field === 0) throw invalidParameter('field position must not be zero');
   if (separator === '') return Math.abs(field) === 1 ? text : '';
@@ -115,14 +119,18 @@ function splitPart(text: string, separator: string, field: number): string {
     field += 2;
     if (field < 1) return '';
   }
-  let start = 0;
-  for (; field > 1; field--) {
+  const last = lastSplit;
+  const goesOn = last.field <= field && last.text === text && last.separator === separator;
+  let start = goesOn ? last.start : 0;
+  for (let passed = goesOn ? last.field : 1; passed < field; passed++) {
     const found = text.indexOf(separator, start);
     if (found < 0) return '';
     start = found + separator.length;
   }
   const end = text.indexOf(separator, start);
-  return text.slice(start, end < 0 ? text.length : end);
+  if (end < 0) return text.slice(start);
+  if (text.length <= LONGEST_REMEMBERED) [last.text, last.separator, last.field, last.start] = [text, separator, field + 1, end + separator.length];
+  return text.slice(start, end);
 }
 
 function chr(code: number): string {

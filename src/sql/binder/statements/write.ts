@@ -58,7 +58,7 @@ export function allowWrites(binder: Binder): (own?: Write) => Effects {
 export function bindWrite(binder: Binder, statement: WriteStatement): Write & { readonly effects: Effects } {
   const effects = allowWrites(binder);
   const write = bindWithin(statement, outermost(binder));
-  return { ...write, effects: effects(write) };
+  return { effects: effects(write), ...write };
 }
 
 function bindWithin(statement: WriteStatement, outer: Environment): Write {

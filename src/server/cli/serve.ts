@@ -8,7 +8,7 @@ import { createDemo, feedDemo } from './demo.ts';
 import { readInitFile, runInitFile } from './init.ts';
 import { defaultMemory, defaultWorkers } from './machine-defaults.ts';
 import type { ServeFlags } from './serve-command.ts';
-import { compileLess, keepHeapHeadroom, mostMemory } from './v8-settings.ts';
+import { compileLess, keepFreedMemory, keepHeapHeadroom, mostMemory } from './v8-settings.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 /** RFC 7518 asks for a key as long as the hash. */
@@ -30,6 +30,7 @@ export async function serve(flags: ServeFlags, version: string): Promise<void> {
   for (const signal of SIGNALS) process.on(signal, () => onSignal(signal));
   const memory = Math.min(flags.memory ?? defaultMemory(), mostMemory());
   keepHeapHeadroom(memory);
+  keepFreedMemory(memory);
   compileLess();
   const workers = flags.workers ?? defaultWorkers(memory);
   const whileServing = (database: Database): (() => void) | undefined =>

@@ -5,6 +5,9 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 const SMALL_HEAP_BYTES = 112 << 20;
 const HEADROOM_SHARE = 1 / 3;
 const LEAST_GROWTH_PERCENT = 25;
+/** glibc learns from no block of 32 MB or more. */
+const MOST_TAUGHT_BYTES = 30 << 20;
+const TAUGHT_SHARE = 1 / 16;
 /** Roughly the bytes of code that a WebAssembly function runs before it is optimized. The first is V8's own. */
 const TIERING_BUDGET = 1_800_000;
 const PARSER_TIERING_BUDGET = 1_000_000_000;
@@ -25,6 +28,14 @@ export function keepHeapHeadroom(memory: number): void {
   };
   adjust();
   new PerformanceObserver(adjust).observe({ entryTypes: ['gc'] });
+}
+
+/**
+ * Has glibc keep the memory of a load's buffers for the next ones, rather than hand it to the system and fault it in again.
+ * It keeps up to twice the largest block that was ever freed, so this makes one, and never touches it.
+ */
+export function keepFreedMemory(memory: number): void {
+  Buffer.allocUnsafeSlow(Math.min(MOST_TAUGHT_BYTES, Math.floor(memory * TAUGHT_SHARE)));
 }
 
 /** V8's optimizing compiler takes up to a third of the CPU of a run of seconds. Inlining a third as much, and waiting longer, saves more than it costs. */

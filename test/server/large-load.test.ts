@@ -34,3 +34,17 @@ test('large loads, and small ones that fill the WAL, outlast kill -9 and a clean
   const { clients } = await serve(['--data-dir', dataDir]);
   expect((await clients.sql(INTACT)).rows).toEqual([[loaded]]);
 }, 120_000);
+
+test('loads that take turns with the same memory keep their own rows, with NULLs, skipped rows and no last line end', async () => {
+  const { clients } = await serve(['--data-dir', temporaryDirectory()]);
+  const rows = 60_000;
+  const textOfLoad = (load: number, n: number) => (n > rows / 2 && n % 7 === load ? '' : `${load}-${n}-`.repeat(6));
+  const csvOf = (load: number) => ['load,n,t,even', ...Array.from({ length: rows }, (_, n) => [load, n, textOfLoad(load, n), n % 2 === 0])].join('\n');
+  const isIntact = `t IS NOT DISTINCT FROM CASE WHEN n <= ${rows / 2} OR n % 7 <> load THEN repeat(load || '-' || n || '-', 6) END AND even = (n % 2 = 0)`;
+  const counts = `SELECT load, count(*), sum(n)::float8 AS total FROM s WHERE ${isIntact} GROUP BY load`;
+  await clients.sql('CREATE STREAM s (load INT, n INT CHECK (n <> 1000), t TEXT, even BOOL)');
+  await clients.sql(`CREATE MATERIALIZED VIEW v AS ${counts}`);
+  await Promise.all([0, 1, 2].map((load) => clients.post('/v1/ingest/s?on_error=skip', 'text/csv', csvOf(load))));
+  const expected = [0, 1, 2].map((load) => [load, rows - 1, (rows * (rows - 1)) / 2 - 1000]);
+  for (const query of ['TABLE v', counts]) expect((await clients.sql(`${query} ORDER BY 1`)).rows).toEqual(expected);
+}, 60_000);

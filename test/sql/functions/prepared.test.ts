@@ -58,3 +58,14 @@ test.each([
     }
   }
 });
+
+test('split_part gives the same field whatever it was asked before', () => {
+  const { evaluate } = functionById('split_part(text,text,int4)');
+  for (let round = 0; round < 500; round++) {
+    const text = some(12, () => pick(['a', 'b', '/']));
+    for (let call = 0; call < 6; call++) {
+      const [separator, field] = [pick(['/', '/', '/', '//']), pick([-2, -1, 1, 2, 3, 4, 5])];
+      expect(evaluate(text, separator, field)).toBe(text.split(separator).at(field > 0 ? field - 1 : field) ?? '');
+    }
+  }
+});

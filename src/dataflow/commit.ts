@@ -10,8 +10,9 @@ import type { Receipt } from './receipts.ts';
 
 export interface CommitPart extends LogPart {
   readonly kept?: KeptRows;
-  /** How many rows it has. The log does not keep it. */
+  /** How many rows and bytes it has. The log keeps neither. */
   readonly rows?: number;
+  readonly bytes?: number;
 }
 
 /** What a commit holds beside its rows. */

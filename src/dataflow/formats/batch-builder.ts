@@ -14,7 +14,10 @@ import type { Window } from './window.ts';
 const BATCH_VALUES = 2 ** 17;
 /** An input of no more rows than this pays for neither typed arrays nor the scanner. */
 const FEW_ROWS = 8;
+const MANY_BYTES = 32 << 10;
 const PLENTY_BYTES = BATCH_BYTES / 4;
+/** A guess, until a row has been read. */
+const USUAL_FIELD_BYTES = 16;
 const FAILING_VALUE_BYTES = 64;
 
 /** From `row` on, each row stands `step` lines below the one before. */
@@ -68,6 +71,11 @@ export class BatchBuilder {
     this.#bytes += bytes;
     for (let index = 0; index < values.length; index++) if (given[index] === undefined) this.#bytes += textLength(values[index]);
     this.#cutIfFull();
+  }
+
+  /** Says that so many bytes are about to be read. If they are surely more than a few rows, even the first may take the fast path. */
+  expect(bytes: number): void {
+    if (bytes >= MANY_BYTES && this.#keepsRows && !this.columns) this.#startColumns();
   }
 
   /** Takes rows of these layouts for as long as they come. Returns the position of the first that it did not take. */
@@ -151,7 +159,8 @@ export class BatchBuilder {
   /** `coming` is how many bytes of input are known to follow. An input that has much to show at once is likely to fill its batch. */
   #grow(coming = 0): void {
     const likelyBytes = coming >= PLENTY_BYTES ? BATCH_BYTES : this.#bytes + coming;
-    const likelyRows = this.#length > 0 && this.#bytes > 0 ? Math.ceil((1.125 * this.#length * likelyBytes) / this.#bytes) : 0;
+    const rowBytes = this.#length > 0 && this.#bytes > 0 ? this.#bytes / this.#length : USUAL_FIELD_BYTES * this.columns!.length;
+    const likelyRows = Math.ceil((1.125 * likelyBytes) / Math.max(rowBytes, 1));
     this.#capacity = Math.min(Math.max(this.#nextCapacity, likelyRows), this.#maxRows);
     this.#nextCapacity = this.#capacity * 2;
     for (const column of this.columns!) column.grow(this.#capacity);

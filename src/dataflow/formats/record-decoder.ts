@@ -64,6 +64,7 @@ export class RecordDecoder implements RowDecoder {
   }
 
   write(bytes: Buffer): DecodedRows[] {
+    this.#rows.expect(bytes.length);
     for (let at = 0; at < bytes.length; ) {
       if (this.#carried === MAX_ROW_BYTES) throw this.#rowTooLong();
       // The first boundary mostly ends the record that was carried, and then the rest is read where it lies.

@@ -8,7 +8,7 @@ import { createDemo, feedDemo } from './demo.ts';
 import { readInitFile, runInitFile } from './init.ts';
 import { defaultMemory, defaultWorkers } from './machine-defaults.ts';
 import type { ServeFlags } from './serve-command.ts';
-import { compileLess, keepFreedMemory, keepHeapHeadroom, mostMemory } from './v8-settings.ts';
+import { collectAfterLoads, compileLess, keepFreedMemory, keepHeapHeadroom, mostMemory } from './v8-settings.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 /** RFC 7518 asks for a key as long as the hash. */
@@ -32,10 +32,11 @@ export async function serve(flags: ServeFlags, version: string): Promise<void> {
   keepHeapHeadroom(memory);
   keepFreedMemory(memory);
   compileLess();
+  const environment = { noteGarbage: collectAfterLoads() };
   const workers = flags.workers ?? defaultWorkers(memory);
   const whileServing = (database: Database): (() => void) | undefined =>
     flags.demo ? feedDemo(database, (error) => log.write('error', 'fault', { message: 'the demo has stopped', ...errorFields(error) })) : undefined;
-  const server = await startRecoveringServer({ ...flags, memory, workers, log, allowOrigins: flags.allowOrigin, prepare, whileServing });
+  const server = await startRecoveringServer({ ...flags, memory, workers, log, allowOrigins: flags.allowOrigin, prepare, whileServing, environment });
   for (const warning of warningsAbout(flags)) log.write('warn', 'configuration', { message: warning });
   log.write('info', 'ready', { version, pid: process.pid, host: flags.host, port: server.port, http_port: server.httpPort, memory_bytes: memory, workers });
   console.log(banner(server, flags, version));

@@ -1,5 +1,6 @@
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 /** A heap may always grow to this. */
 const SMALL_HEAP_BYTES = 112 << 20;
@@ -8,6 +9,7 @@ const LEAST_GROWTH_PERCENT = 25;
 /** glibc learns from no block of 32 MB or more. */
 const MOST_TAUGHT_BYTES = 30 << 20;
 const TAUGHT_SHARE = 1 / 16;
+const COLLECTED_BYTES = 6 << 20;
 /** Roughly the bytes of code that a WebAssembly function runs before it is optimized. The first is V8's own. */
 const TIERING_BUDGET = 1_800_000;
 const PARSER_TIERING_BUDGET = 1_000_000_000;
@@ -36,6 +38,23 @@ export function keepHeapHeadroom(memory: number): void {
  */
 export function keepFreedMemory(memory: number): void {
   Buffer.allocUnsafeSlow(Math.min(MOST_TAUGHT_BYTES, Math.floor(memory * TAUGHT_SHARE)));
+}
+
+/**
+ * Returns a function to be told the bytes of each commit once it is applied, when its buffers are garbage and little else is young.
+ * V8 would let 32 MB of them gather, all in fresh pages, and that much may also set off a full collection.
+ */
+export function collectAfterLoads(): (bytes: number) => void {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc') as (options: { type: 'minor' }) => void;
+  setFlagsFromString('--no-expose-gc');
+  let gathered = 0;
+  return (bytes) => {
+    if ((gathered += bytes) < COLLECTED_BYTES) return;
+    gathered = 0;
+    // By then the writer has its answer.
+    setImmediate(collect, { type: 'minor' });
+  };
 }
 
 /** V8's optimizing compiler takes up to a third of the CPU of a run of seconds. Inlining a third as much, and waiting longer, saves more than it costs. */

@@ -105,7 +105,7 @@ export class CommitLoop {
     const commit: Commit = {
       position: this.#position + 1,
       record: { catalog: change, lastId, draws, receipt, progress, era: this.#era, clock },
-      parts: parts.map(({ relation, kind, index, timeRange, ceiling, chunk, kept, rows }) => ({ relation, kind, index, timeRange, clock, ceiling, chunk, kept, rows })),
+      parts: parts.map(({ relation, kind, index, timeRange, ceiling, chunk, kept, rows, bytes }) => ({ relation, kind, index, timeRange, clock, ceiling, chunk, kept, rows, bytes })),
     };
     const freesRoom = parts.length === 0 && drops(change);
     const synced = this.#log.write({ kind: 'commit', commit: toLog(commit), freesRoom });
@@ -176,6 +176,7 @@ export class CommitLoop {
     if (this.#refusal && freesRoom) this.#checkpointer.take().catch((error: unknown) => this.#environment.report('could not free disk space', error));
     else if (this.#underWay === 0) this.#refusal = undefined;
     this.onApplied?.();
+    this.#environment.noteGarbage?.(commit.parts.reduce((sum, { bytes = 0 }) => sum + bytes, 0));
     return commit.position;
   }
 

@@ -44,7 +44,7 @@ export class DraftParts {
     const isKept = (this.#bytes += length + PART_BYTES) <= MOST_KEPT_BYTES;
     const staged = isKept && length <= INLINE_BYTES ? undefined : this.#commits.stage(bytes, isKept, this.#series.get(relation));
     const kept = !isKept ? undefined : !batch.columns.some(isReadInPlace) ? keepWhole(batch) : staged && keepAsChunk(batch, staged.chunk);
-    this.parts.push({ relation, kind: 'rows', index: this.#nextIndex, timeRange, chunk: staged?.chunk.id ?? bytes, kept, rows: batch.length });
+    this.parts.push({ relation, kind: 'rows', index: this.#nextIndex, timeRange, chunk: staged?.chunk.id ?? bytes, kept, rows: batch.length, bytes: length });
     this.#nextIndex += batch.length;
     if (!staged) return undefined;
     this.#series.set(relation, staged.chunk.series);

@@ -28,6 +28,8 @@ export interface Environment {
   /** Tells the operator of a problem that no client is waiting to hear of. */
   readonly report: (message: string, error: unknown) => void;
   readonly observe: (event: DatabaseEvent) => void;
+  /** Told the bytes of each commit's rows once every view has had them. */
+  readonly noteGarbage?: (bytes: number) => void;
 }
 
 export const systemEnvironment: Environment = {

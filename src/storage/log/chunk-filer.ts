@@ -21,6 +21,10 @@ export class ChunkFiler {
     this.#files = files;
   }
 
+  get hasBegun(): boolean {
+    return this.#created.length > 0;
+  }
+
   /** Writes it, unless that is done. Gives nothing for one that belongs in its row. */
   file(chunk: StagedChunk): FiledChunk | undefined {
     const { id, bytes, series, isKept } = chunk;

@@ -53,7 +53,7 @@ export class LogAppender {
 
   /** Does the bulk of a chunk's write ahead of its group, which still decides the outcome. */
   begin(chunk: StagedChunk): void {
-    this.#attempt(() => this.#admits() && this.#filer.file(chunk));
+    this.#attempt(() => (this.#filer.hasBegun || this.#admits()) && this.#filer.file(chunk));
   }
 
   /** One transaction and one sync, as long as there is room for them all. */

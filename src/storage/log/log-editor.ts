@@ -23,6 +23,8 @@ export class LogEditor {
   readonly #trimmed: ChunkId[] = [];
   /** The files that have lost a chunk in this transaction. */
   readonly #thinned = new Set<ChunkId>();
+  /** The chunks of this transaction that it has not claimed. Most come with their commit, and then need no row to say so. */
+  readonly #staged = new Set<ChunkId>();
   /** Known only within a transaction, since that may be rolled back. */
   #lastPosition: number | undefined;
 
@@ -41,7 +43,9 @@ export class LogEditor {
   apply(writes: readonly LogWrite[]): boolean[] {
     this.#lastPosition = undefined;
     this.#thinned.clear();
+    this.#staged.clear();
     const results = writes.map((write) => this.#apply(write));
+    for (const id of this.#staged) this.#release(id);
     for (const file of this.#thinned) if (!this.#statement('SELECT 1 FROM chunks WHERE file = ?').get(file)) this.#files.remove(file);
     this.#files.sync();
     return results;
@@ -93,7 +97,7 @@ export class LogEditor {
   }
 
   #claim(id: ChunkId): boolean {
-    return this.#statement('DELETE FROM unclaimed_chunks WHERE id = ?').run(id).changes === 1;
+    return this.#staged.delete(id) || this.#statement('DELETE FROM unclaimed_chunks WHERE id = ?').run(id).changes === 1;
   }
 
   #release(id: ChunkId): void {
@@ -104,7 +108,7 @@ export class LogEditor {
     const { id, bytes } = chunk;
     const { file = null, start = null, checksum = checksumOfChunk(id, bytes) } = this.#filer.file(chunk) ?? {};
     this.#statement('INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)').run(id, bytes.length, checksum, file, start, file === null ? bytes : null);
-    this.#release(id);
+    this.#staged.add(id);
   }
 
   #discard(ids: readonly ChunkId[]): void {

@@ -6,6 +6,8 @@ import type { LogWrite, LogWriter, StagedChunk } from './log.ts';
 /** Calls `task` once after a delay. Returns a function that calls it off. */
 export type Schedule = (milliseconds: number, task: () => void) => () => void;
 
+/** The log's thread keeps next to nothing, so a larger young generation would only be more memory to touch. */
+const YOUNG_MEGABYTES = 3;
 const RESERVE_MILLISECONDS = 1000;
 
 interface Waiter {
@@ -67,7 +69,7 @@ export class ThreadedLogWriter extends QueuedWriter {
   constructor(path: string, identity: string, schedule?: Schedule) {
     super();
     // It must not inherit the flags of a program that embeds the database: with `--input-type` it would not start.
-    this.#worker = new Worker(new URL('./log-thread.js', import.meta.url), { workerData: { path, identity }, execArgv: [] });
+    this.#worker = new Worker(new URL('./log-thread.js', import.meta.url), { workerData: { path, identity }, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MEGABYTES } });
     this.#worker.on('message', ({ outcomes, kept }: { outcomes: WriteOutcome[]; kept: Uint8Array[] }) => {
       for (const [i, chunk] of this.#lent.splice(0, kept.length).entries()) chunk.bytes = kept[i];
       this.settle(outcomes);

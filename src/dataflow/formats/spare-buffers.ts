@@ -2,7 +2,8 @@
 
 /** Smaller ones are cheap to make. */
 const LEAST_BYTES = 16 << 10;
-const MOST_SPARE_BYTES = 8 << 20;
+/** One load needs about 10 MB. */
+const MOST_SPARE_BYTES = 16 << 20;
 /** Whoever keeps a buffer should not keep much spare room with it. */
 const MOST_OVERSIZE = 3;
 

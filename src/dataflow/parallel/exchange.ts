@@ -41,6 +41,7 @@ function summedGauge(vertex: JobVertex, member: number, subtasks: () => readonly
  *
  * Subtasks that share a thread are slower than one, and state cannot be split later. So the first step that brings rows
  * decides for good: the region is split if that step is long enough to move its subtasks, and otherwise stays whole.
+ * A join is always split, since its first rows are often a small table's, and say nothing of its other side.
  */
 export class Exchange implements Operator {
   /** One for each entrance. */
@@ -65,7 +66,7 @@ export class Exchange implements Operator {
     const count = counts.get([firstPart]);
     this.#task = task;
     this.#plannedSubtasks = region.subtasks;
-    this.#leastSplittingRows = workers.isEager ? 0 : LEAST_MOVING_ROWS * region.subtasks;
+    this.#leastSplittingRows = workers.isEager || region.entrances.length > 1 ? 0 : LEAST_MOVING_ROWS * region.subtasks;
     this.#storeCount = (subtasks) => counts.set([firstPart], subtasks);
     this.#dealerFor = (subtasks) => new Dealer({ ...region, subtasks }, graph, options, workers, firstPart);
     this.#dealer = count === undefined ? undefined : this.#dealerFor(count);

@@ -50,7 +50,7 @@ export class CopyReader implements RecordReader {
   layouts(): readonly Layout[] {
     const { columns } = this.#rows;
     const { ending } = this.#lines;
-    if (this.#ended || !columns || ending === undefined || ending === 'cr') return [];
+    if (this.#ended || this.#awaitedHeader || !columns || ending === undefined || ending === 'cr') return [];
     return (this.#layouts ??= delimitedLayouts({ dialect: this.#dialect, slots: this.#slots, ending }, this.#options));
   }
 

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { NumberColumn, TextColumn, ValueColumn } from '../../../src/dataflow/batch/column.ts';
+import { BatchBuilder } from '../../../src/dataflow/formats/batch-builder.ts';
 import { createCopyEncoder } from '../../../src/dataflow/formats/copy-encoder.ts';
 import { createDecoder } from '../../../src/dataflow/formats/create-decoder.ts';
 import { csvLine, cuts, table } from './arbitraries.ts';
@@ -90,9 +91,15 @@ describe.each([...Object.entries(WRITERS), ['csv saved by hand', savedByHand]])(
   const settings = fc.record({ style: fc.nat(5), timeZone: fc.constantFrom('UTC', 'Europe/Berlin') });
 
   it.each([
-    ['good and bad values', fc.constant([])],
-    ['mutated input', mutations],
-  ])('gives the rows, places and errors of the slow path, however it is cut: %s', (_, edits) => {
+    ['good and bad values', fc.constant([]), 0],
+    ['mutated input', mutations, 0],
+    ['from the first row, as in a long input', mutations, Infinity],
+  ])('gives the rows, places and errors of the slow path, however it is cut: %s', (_, edits, addedBytes) => {
+    const { expect: announce } = Object.getOwnPropertyDescriptors(BatchBuilder.prototype);
+    const spy = vi.spyOn(BatchBuilder.prototype, 'expect').mockImplementation(function (this: BatchBuilder, bytes) {
+      announce.value.call(this, bytes + addedBytes);
+    });
+    onTestFinished(() => spy.mockRestore());
     const property = fc.property(table, settings, cuts, edits, (data, { style, timeZone }, sizes, changes) => {
       const [format, text] = write(data, style);
       const input = mutate(text, changes);
